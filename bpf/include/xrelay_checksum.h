@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The Internet checksum (RFC 1071), on sums of 32-bit words below 2^48. */
+#ifndef XRELAY_CHECKSUM_H
+#define XRELAY_CHECKSUM_H
+
+#include "xrelay_types.h"
+
+/*
+ * Fold with every carry, in one multiplication. The factor is (2^64 - 1) / 65535,
+ * so for sum = 65535 q + r the product is r in each 16-bit lane, less q. The top
+ * lane is therefore r, or 0xffff for a sum that is a multiple of 65535.
+ */
+static XRELAY_INLINE __u16 checksum_fold(__u64 sum)
+{
+	return sum * 0x0001000100010001ULL >> 48;
+}
+
+/* What to add to take up to 65,536 words that sum to @sum out again. */
+static XRELAY_INLINE __u64 checksum_negate(__u64 sum, __u32 words)
+{
+	return words * 0xffffffffULL - sum;
+}
+
+#endif /* XRELAY_CHECKSUM_H */

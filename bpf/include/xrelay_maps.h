@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Keys and values of the maps. They outlive any one program, so a field never
+ * moves, and zero in a new field means the default. See Documentation/maps.rst.
+ */
+#ifndef XRELAY_MAPS_H
+#define XRELAY_MAPS_H
+
+#include <linux/bpf.h>
+#include <linux/if_ether.h>
+
+#include "route_wire.h"
+
+#define XRELAY_DEFAULT_PINS "/sys/fs/bpf/xrelay"
+#define XRELAY_LAYOUT_VERSION 1
+
+#define XRELAY_DEFAULT_SESSIONS 200000
+#define XRELAY_DEFAULT_RESERVE 32768
+#define XRELAY_DEFAULT_CLIENT_PORTS 2048
+/* Slack for records whose entries were deleted from outside. */
+#define XRELAY_SWEEP_QUEUE_SIZE(entries) ((entries) + (entries) / 4 + 1024)
+
+#define WHITELIST_LIFETIME 1000 /* seconds */
+#define PING_KEY_GRACE 30 /* seconds */
+#define SWEEP_GRACE 5 /* seconds */
+#define OLD_PING_KEYS 32
+#define ENVELOPE_DEPTH_NS (2 * XRELAY_NSEC_PER_SEC)
+
+#define XRELAY_ADVANCED_FILTER 0x01
+
+/* Which address a relay with two of them sends from, and stamps with. */
+enum xrelay_address_mode {
+	XRELAY_ADDRESS_INTERNAL,
+	XRELAY_ADDRESS_NAT,
+	XRELAY_ADDRESS_DUAL,
+};
+
+struct xrelay_config {
+	__u32 dedicated;
+	__be32 public_address;
+	__be32 internal_address;
+	__be16 port;
+	__u8 secret_key[XRELAY_KEY_SIZE];
+	__u8 backend_public_key[XRELAY_KEY_SIZE];
+	__u8 gateway_mac[ETH_ALEN];
+	__u8 use_gateway;
+	__u8 flags;
+	__u8 padding[2];
+	__u8 second_secret_key[XRELAY_KEY_SIZE];
+	__u8 address_mode;
+	__u8 envelope_count_only;
+	__u8 envelope_headroom_percent;
+	__u8 accept_sdk_pittle;
+	__u32 max_client_ports;
+	__u8 reserved[128];
+};
+
+XRELAY_ASSERT_OFFSET(struct xrelay_config, flags, 85);
+XRELAY_ASSERT_SIZE(struct xrelay_config, 256);
+
+enum route_magic { MAGIC_CURRENT, MAGIC_PREVIOUS, MAGIC_NEXT, MAGIC_COUNT };
+
+struct xrelay_state {
+	__u64 timestamp;
+	__u8 magics[MAGIC_COUNT][8];
+	__u8 ping_key[XRELAY_KEY_SIZE];
+	__u64 written_ns; /* CLOCK_MONOTONIC; 0: when the program first sees it */
+};
+
+XRELAY_ASSERT_OFFSET(struct xrelay_state, written_ns, 64);
+
+struct xrelay_state_value {
+	struct xrelay_state state;
+	struct bpf_spin_lock lock; /* for writers that pass BPF_F_LOCK */
+	__u8 reserved[52];
+};
+
+XRELAY_ASSERT_SIZE(struct xrelay_state_value, 128);
+
+struct relay_key {
+	__be16 port;
+	__u16 zero;
+	__be32 address;
+};
+
+struct whitelist_key {
+	__be32 address;
+	__be16 port;
+	__u16 zero;
+};
+
+/* How to reach a neighbour: the start of an Ethernet header. */
+struct xrelay_link {
+	__u8 peer_mac[ETH_ALEN];
+	__u8 relay_mac[ETH_ALEN];
+	__u32 reserved;
+};
+
+struct whitelist_entry {
+	__u64 expire_timestamp; /* 0: the sweep is deleting it */
+	struct xrelay_link link;
+};
+
+struct session_key {
+	__u64 session_id;
+	__u64 session_version;
+};
+
+enum route_direction { TO_NEXT, TO_PREV, ROUTE_DIRECTIONS };
+
+/* All zero, it has seen sequence 0 and nothing else. */
+struct replay_window {
+	__u64 highest;
+	__u64 below; /* bit n: highest - 1 - n has been seen */
+};
+
+/* One direction of a session: one cache line. */
+struct session_way {
+	struct replay_window window;
+	__u64 bucket_full_ns;
+	__u64 reserved;
+	struct xrelay_link link; /* from the whitelist, good for @epoch */
+	__u32 kbps;
+	__u32 epoch;
+	__be16 port;
+	__be16 sender_port; /* found in the whitelist during @epoch */
+	__u32 packets;
+};
+
+/*
+ * With the hash table's own header an entry fills five whole cache lines, of
+ * which a game packet touches three.
+ */
+struct route_session {
+	__u64 expire_timestamp;
+	__u8 revoked;
+	__u8 session_version;
+	__u8 first_hop;
+	__u8 internal; /* a bit for each direction */
+	struct bpf_spin_lock lock;
+	__u64 session_id;
+	__be32 addresses[ROUTE_DIRECTIONS];
+	__u8 session_key[XRELAY_KEY_SIZE];
+	struct session_way ways[ROUTE_DIRECTIONS];
+	struct replay_window control_windows[ROUTE_DIRECTIONS];
+	__u64 drops[ROUTE_DIRECTIONS];
+	__u8 reserved[16];
+};
+
+XRELAY_ASSERT_OFFSET(struct route_session, ways[1], 128);
+XRELAY_ASSERT_SIZE(struct route_session, 256);
+
+enum allow_match { ALLOW_ANY_PORT, ALLOW_LOCAL_PORT, ALLOW_REMOTE_PORT };
+
+/* The bits of an allow_key that come before the remote address. */
+#define ALLOW_FIXED_BITS 32
+
+/* A rule for dedicated mode. IPv4 addresses are written as ::ffff:a.b.c.d. */
+struct allow_key {
+	__u32 prefix_bits;
+	__u8 protocol;
+	__u8 match;
+	__be16 port;
+	__be32 remote_address[4];
+};
+
+/* What follows is the program's own: managers may read it, never write it. */
+
+struct snapshot_slot {
+	struct xrelay_state state;
+	__u64 stamp_seeds[MAGIC_COUNT];
+	__u64 clock_base_ns;
+	__u8 reserved[24];
+};
+
+struct old_ping_key {
+	__u8 key[XRELAY_KEY_SIZE];
+	__u64 retired_timestamp;
+};
+
+struct xrelay_snapshot {
+	__u32 layout_version;
+	__u32 crypto; /* enum xrelay_crypto */
+	__u64 jiffies;
+	__u64 now;
+	__u64 monotonic_ns;
+	__u64 epoch_start_ns;
+	__u64 port_count_seed;
+	__u32 epoch;
+	__u32 active_slot;
+	__u32 reserve_used;
+	__u32 old_key_count;
+	struct snapshot_slot slots[2];
+	__u8 key_before[XRELAY_KEY_SIZE];
+	struct old_ping_key old_keys[OLD_PING_KEYS];
+	struct bpf_spin_lock lock;
+	__u32 reserved[15];
+};
+
+#endif /* XRELAY_MAPS_H */

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The maps. Their layouts are in include/xrelay_maps.h. */
+#ifndef XRELAY_BPF_MAPS_H
+#define XRELAY_BPF_MAPS_H
+
+#include "compiler.h"
+#include "xrelay_counters.h"
+#include "xrelay_maps.h"
+
+#define DEFINE_MAP(name, kind, key_type, value_type, entries) \
+	struct {                                              \
+		__uint(type, BPF_MAP_TYPE_##kind);            \
+		__uint(max_entries, entries);                 \
+		__type(key, key_type);                        \
+		__type(value, value_type);                    \
+	} name SEC(".maps")
+
+#define CLIENT_PORT_COUNT_BITS 18
+
+DEFINE_MAP(config_map, ARRAY, __u32, struct xrelay_config, 1);
+DEFINE_MAP(state_map, ARRAY, __u32, struct xrelay_state_value, 1);
+DEFINE_MAP(stats_map, PERCPU_ARRAY, __u32, struct xrelay_stats, 1);
+DEFINE_MAP(snapshot_map, ARRAY, __u32, struct xrelay_snapshot, 1);
+
+/* Plain hashes: an LRU map would evict live entries to admit a newcomer. */
+DEFINE_MAP(relay_map, HASH, struct relay_key, __u64, 2048);
+DEFINE_MAP(session_map, HASH, struct session_key, struct route_session,
+	   XRELAY_DEFAULT_SESSIONS);
+DEFINE_MAP(whitelist_map, HASH, struct whitelist_key, struct whitelist_entry,
+	   XRELAY_DEFAULT_SESSIONS);
+DEFINE_MAP(reserve_map, HASH, struct whitelist_key, struct whitelist_entry,
+	   XRELAY_DEFAULT_RESERVE);
+DEFINE_MAP(port_count_map, ARRAY, __u32, __u32, 1 << CLIENT_PORT_COUNT_BITS);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LPM_TRIE);
+	__uint(max_entries, 1024);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, struct allow_key);
+	__type(value, __u32);
+} allow_map SEC(".maps");
+
+/* The value of a map that has one entry. The verifier insists on a NULL check. */
+static __always_inline void *map_only_value(void *map)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(map, &zero);
+}
+
+/* Counters are per CPU, and their writers all run with softirqs off. */
+static __always_inline void stats_add(struct xrelay_stats *stats, __u64 counter,
+				      __u64 amount)
+{
+	((__u64 *)stats)[counter] += amount;
+}
+
+#endif /* XRELAY_BPF_MAPS_H */

@@ -1,0 +1,236 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Route and continue requests: open our token, act on it, pass the rest on. */
+#ifndef XRELAY_BPF_ROUTE_REQUEST_H
+#define XRELAY_BPF_ROUTE_REQUEST_H
+
+#include "crypto/crypto.h"
+#include "route/session.h"
+#include "route/whitelist.h"
+
+#define ROUTE_TOKEN_SEALED ROUTE_SEALED_SIZE(sizeof(struct route_token))
+#define CONTINUE_TOKEN_SEALED \
+	ROUTE_SEALED_SIZE(sizeof(struct route_continue_token))
+
+/* Ours, and at least the server's. */
+#define REQUEST_MIN_SIZE(sealed) (sizeof(struct route_prefix) + 2 * (sealed))
+
+/* A token is opened here and not in the frame, whose buffer others will reuse. */
+struct request_scratch {
+	struct chacha20poly1305_crypto crypto;
+	union {
+		struct route_token route;
+		struct route_continue_token renewal;
+		__u8 text[ROUTE_TOKEN_SEALED - XRELAY_NONCE_SIZE + 1];
+	};
+	/* As words, since a per-CPU map cannot hold the lock of a session. */
+	__u64 session[sizeof(struct route_session) / sizeof(__u64)];
+};
+
+DEFINE_MAP(request_map, PERCPU_ARRAY, __u32, struct request_scratch, 1);
+
+#define TOKEN_FIELD(token, field) \
+	((const void *)(token) + offsetof(typeof(*(token)), field))
+
+static __always_inline bool token_open_with(struct request_scratch *scratch,
+					    __u32 size, const __u8 *key)
+{
+	__u64 any = 0;
+
+	words_copy(scratch->crypto.key, key, XRELAY_KEY_SIZE);
+	/* A key of zeros is one that was never set, and everybody knows it. */
+	for (int i = 0; i < XRELAY_KEY_SIZE; i += 8)
+		any |= load64(key + i);
+	return any && crypto_open(scratch->text, size, &scratch->crypto);
+}
+
+/* Open the first token of @packet, @size bytes when plain, into @scratch. */
+static __always_inline bool token_open(const struct route *route,
+				       struct request_scratch *scratch,
+				       const struct route_prefix *packet,
+				       __u32 size)
+{
+	const struct xrelay_config *config = route->frame->config;
+	const __u8 *sealed = (const __u8 *)(packet + 1);
+
+	words_copy(scratch->crypto.nonce, sealed, XRELAY_NONCE_SIZE);
+	words_copy(scratch->text, sealed + XRELAY_NONCE_SIZE,
+		   size + XRELAY_AUTHENTICATOR_SIZE);
+	if (token_open_with(scratch, size, config->secret_key))
+		return true;
+	if (!token_open_with(scratch, size, config->second_secret_key))
+		return false;
+	route->frame->stats->ROUTE_SECOND_TOKEN_KEY++;
+	return true;
+}
+
+/* Send what follows our token of @sealed bytes to the next hop in @route->out. */
+static __always_inline struct outcome
+request_forward(struct route *route, struct whitelist_entry *sender,
+		__u32 sealed, __u64 forwarded)
+{
+	struct departure *out = route->out;
+	const struct whitelist_entry *hop =
+		whitelist_find(route, out->to_address, out->to_port);
+
+	if (!hop)
+		return DROP(REDIRECT_NOT_IN_WHITELIST);
+	words_copy(&out->link, &hop->link, sizeof(out->link));
+	out->length = route->frame->length - sealed;
+	if (!frame_cut(route->frame, sizeof(struct route_prefix), sealed))
+		return DROP(RESIZE_FAILED);
+	whitelist_refresh(route, sender);
+	return OUTCOME(SEND, forwarded);
+}
+
+/* Every field that is not set here stays zero in the scratch space. */
+static __always_inline void session_fill(struct route_session *session,
+					 const struct route_token *token,
+					 __be16 sender_port)
+{
+	session->expire_timestamp = load64(TOKEN_FIELD(token, expire_timestamp));
+	session->session_id = load64(TOKEN_FIELD(token, session_id));
+	session->session_version = token->session_version;
+	session->first_hop = !token->prev_port;
+	session->internal = !!token->next_internal << TO_NEXT |
+			    !!token->prev_internal << TO_PREV;
+	session->addresses[TO_NEXT] = load32(TOKEN_FIELD(token, next_address));
+	session->addresses[TO_PREV] = load32(TOKEN_FIELD(token, prev_address));
+	session->ways[TO_NEXT].port = token->next_port;
+	session->ways[TO_PREV].port = token->prev_port ?: sender_port;
+	session->ways[TO_NEXT].kbps = load32(TOKEN_FIELD(token, kbps_up));
+	session->ways[TO_PREV].kbps = load32(TOKEN_FIELD(token, kbps_down));
+	words_copy(session->session_key, token->session_key, XRELAY_KEY_SIZE);
+}
+
+/* A session that exists is left as it is: clients repeat their requests. */
+static __always_inline struct outcome
+session_create(const struct route *route, const struct route_session *fresh)
+{
+	const struct sweep_record record = {
+		.session = { fresh->session_id, fresh->session_version },
+		.expire_timestamp = fresh->expire_timestamp,
+		.kbps = { fresh->ways[TO_NEXT].kbps, fresh->ways[TO_PREV].kbps },
+		.kind = SWEEP_SESSION,
+	};
+	int err = sweep_insert(&session_map, fresh, &record);
+	const struct route_session *session;
+
+	if (!err) {
+		route->frame->stats->SESSION_CREATED++;
+		return CONTINUE;
+	}
+	session = bpf_map_lookup_elem(&session_map, &record.session);
+	if (!session)
+		return DROP(ROUTE_SESSION_TABLE_FULL);
+	return session->revoked ? DROP(ROUTE_SESSION_REVOKED) : CONTINUE;
+}
+
+static __always_inline struct outcome
+request_route(struct route *route, struct whitelist_entry *sender,
+	      struct request_scratch *scratch)
+{
+	const __u32 min_size = REQUEST_MIN_SIZE(ROUTE_TOKEN_SEALED);
+	const struct route_prefix *packet = route_packet(route, min_size);
+	struct route_session *fresh = (void *)scratch->session;
+	struct outcome outcome;
+
+	route->frame->stats->ROUTE_REQUEST_PACKET_RECEIVED++;
+	if (route->frame->length < min_size || !packet)
+		return DROP(ROUTE_REQUEST_PACKET_WRONG_SIZE);
+	if (!token_open(route, scratch, packet, sizeof(scratch->route)))
+		return DROP(ROUTE_REQUEST_PACKET_COULD_NOT_DECRYPT_ROUTE_TOKEN);
+	session_fill(fresh, &scratch->route, route_sender_port(route));
+	if (route_expired(route, fresh->expire_timestamp))
+		return DROP(ROUTE_REQUEST_PACKET_TOKEN_EXPIRED);
+	if (!session_accepts(route, fresh, TO_NEXT))
+		return DROP(ROUTE_WRONG_SENDER);
+	outcome = session_create(route, fresh);
+	if (outcome.action != ACTION_CONTINUE)
+		return outcome;
+
+	route->out->to_address = fresh->addresses[TO_NEXT];
+	route->out->to_port = fresh->ways[TO_NEXT].port;
+	route_leave_for(route, fresh->internal & 1 << TO_NEXT);
+	return request_forward(route, sender, ROUTE_TOKEN_SEALED,
+			       COUNTER_ROUTE_REQUEST_PACKET_FORWARD_TO_NEXT_HOP);
+}
+
+/* The session is locked. */
+static __always_inline struct outcome
+session_continue(struct route *route, struct route_session *session,
+		 const struct session_key *key, __u64 expire_timestamp)
+{
+	if (session->revoked)
+		return DROP(ROUTE_SESSION_REVOKED);
+	if (!session_is(session, key))
+		return DROP(CONTINUE_REQUEST_PACKET_COULD_NOT_FIND_SESSION);
+	if (!session_accepts(route, session, TO_NEXT))
+		return DROP(ROUTE_WRONG_SENDER);
+	if (route_expired(route, session->expire_timestamp))
+		return DROP(CONTINUE_REQUEST_PACKET_SESSION_EXPIRED);
+
+	/* A token that was overtaken must not shorten the session. */
+	if (expire_timestamp > session->expire_timestamp)
+		session->expire_timestamp = expire_timestamp;
+	route->frame->stats->SESSION_CONTINUED++;
+	route->out->to_address = session->addresses[TO_NEXT];
+	route->out->to_port = session->ways[TO_NEXT].port;
+	route_leave_for(route, session->internal & 1 << TO_NEXT);
+	return CONTINUE;
+}
+
+static __always_inline struct outcome
+request_continue(struct route *route, struct whitelist_entry *sender,
+		 struct request_scratch *scratch)
+{
+	const __u32 min_size = REQUEST_MIN_SIZE(CONTINUE_TOKEN_SEALED);
+	const struct route_prefix *packet = route_packet(route, min_size);
+	const struct route_continue_token *token = &scratch->renewal;
+	struct route_session *session;
+	struct session_key key;
+	struct outcome outcome;
+	__u64 expiry;
+
+	route->frame->stats->CONTINUE_REQUEST_PACKET_RECEIVED++;
+	if (route->frame->length < min_size || !packet)
+		return DROP(CONTINUE_REQUEST_PACKET_WRONG_SIZE);
+	if (!token_open(route, scratch, packet, sizeof(*token)))
+		return DROP(CONTINUE_REQUEST_PACKET_COULD_NOT_DECRYPT_CONTINUE_TOKEN);
+	expiry = load64(TOKEN_FIELD(token, expire_timestamp));
+	if (route_expired(route, expiry))
+		return DROP(CONTINUE_REQUEST_PACKET_TOKEN_EXPIRED);
+	key.session_id = load64(TOKEN_FIELD(token, session_id));
+	key.session_version = token->session_version;
+	session = bpf_map_lookup_elem(&session_map, &key);
+	if (!session)
+		return DROP(CONTINUE_REQUEST_PACKET_COULD_NOT_FIND_SESSION);
+
+	bpf_spin_lock(&session->lock);
+	outcome = session_continue(route, session, &key, expiry);
+	bpf_spin_unlock(&session->lock);
+	if (outcome.action != ACTION_CONTINUE)
+		return outcome;
+	return request_forward(route, sender, CONTINUE_TOKEN_SEALED,
+			       COUNTER_CONTINUE_REQUEST_PACKET_FORWARD_TO_NEXT_HOP);
+}
+
+static __always_inline struct outcome
+request_handle(struct route *route, __u8 type, struct whitelist_entry *sender)
+{
+	struct request_scratch *scratch = map_only_value(&request_map);
+	struct outcome outcome;
+
+	if (!scratch)
+		return DROP(ROUTE_NOT_READY);
+	if (type == ROUTE_REQUEST)
+		outcome = request_route(route, sender, scratch);
+	else
+		outcome = request_continue(route, sender, scratch);
+	words_wipe(scratch->crypto.key, XRELAY_KEY_SIZE);
+	words_wipe(scratch->route.session_key, XRELAY_KEY_SIZE);
+	words_wipe(((struct route_session *)scratch->session)->session_key,
+		   XRELAY_KEY_SIZE);
+	return outcome;
+}
+
+#endif /* XRELAY_BPF_ROUTE_REQUEST_H */

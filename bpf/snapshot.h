@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The program's own copy of state_map, and the clock that runs on from it.
+ *
+ * Packets read the snapshot without a lock. The state has two slots: a change
+ * is written to the idle one, which then becomes active. The clock is read once
+ * a jiffy, since jiffies cost a packet one load and ktime a call.
+ */
+#ifndef XRELAY_BPF_SNAPSHOT_H
+#define XRELAY_BPF_SNAPSHOT_H
+
+#include "maps.h"
+#include "route_stamp.h"
+
+static __always_inline struct snapshot_slot *
+snapshot_slot(struct xrelay_snapshot *snapshot)
+{
+	return &snapshot->slots[READ_ONCE(snapshot->active_slot) & 1];
+}
+
+/* Make every session look at the whitelist again. Zero is never an epoch. */
+static __always_inline void snapshot_next_epoch(struct xrelay_snapshot *snapshot)
+{
+	__sync_fetch_and_add(&snapshot->epoch, 2);
+}
+
+/*
+ * A writer that takes no lock can be seen half way, and half of a first key is
+ * easy to guess. Such a key is made of the one before it and the one after.
+ */
+static __always_inline bool ping_key_was_torn(const __u8 *before,
+					      const __u8 *key,
+					      const __u8 *after)
+{
+	__u32 foreign = 0;
+
+	for (int i = 0; i < XRELAY_KEY_SIZE; i++)
+		foreign |= (key[i] ^ before[i]) * (key[i] ^ after[i]);
+	return !foreign;
+}
+
+/* Relays learn of a new key at different times, so the old one stays a while. */
+static __always_inline void snapshot_retire_key(struct xrelay_snapshot *snapshot,
+						const __u8 *key,
+						const __u8 *successor, __u64 now)
+{
+	struct old_ping_key *old;
+
+	if (ping_key_was_torn(snapshot->key_before, key, successor))
+		return;
+	old = &snapshot->old_keys[snapshot->old_key_count % OLD_PING_KEYS];
+	words_copy(old->key, key, XRELAY_KEY_SIZE);
+	old->retired_timestamp = now;
+	__sync_fetch_and_add(&snapshot->old_key_count, 1);
+	words_copy(snapshot->key_before, key, XRELAY_KEY_SIZE);
+}
+
+static __always_inline __u64 slot_now(const struct snapshot_slot *slot,
+				      __u64 monotonic_ns)
+{
+	if (!slot->state.timestamp || monotonic_ns < slot->clock_base_ns)
+		return slot->state.timestamp;
+	return slot->state.timestamp +
+	       (monotonic_ns - slot->clock_base_ns) / XRELAY_NSEC_PER_SEC;
+}
+
+static __always_inline void snapshot_tick(struct xrelay_snapshot *snapshot,
+					  __u64 now)
+{
+	/* The second test is for a manager that holds the clock still. */
+	if (now == snapshot->now &&
+	    snapshot->monotonic_ns - snapshot->epoch_start_ns <
+		    XRELAY_NSEC_PER_SEC)
+		return;
+	snapshot->epoch_start_ns = snapshot->monotonic_ns;
+	WRITE_ONCE(snapshot->now, now);
+	snapshot_next_epoch(snapshot);
+}
+
+static __always_inline void snapshot_adopt(struct xrelay_snapshot *snapshot,
+					   const struct xrelay_state *state)
+{
+	__u32 idle = ~snapshot->active_slot & 1;
+	const struct snapshot_slot *old = snapshot_slot(snapshot);
+	struct snapshot_slot *new = &snapshot->slots[idle];
+	__u64 now;
+
+	words_copy(&new->state, state, sizeof(*state));
+	for (int i = 0; i < MAGIC_COUNT; i++)
+		new->stamp_seeds[i] = route_stamp_seed(new->state.magics[i]);
+	/* An edit that leaves the time alone must not set the clock back. */
+	if (state->written_ns)
+		new->clock_base_ns = state->written_ns;
+	else if (state->timestamp != old->state.timestamp)
+		new->clock_base_ns = snapshot->monotonic_ns;
+	else
+		new->clock_base_ns = old->clock_base_ns;
+
+	now = slot_now(new, snapshot->monotonic_ns);
+	if (words_differ(old->state.ping_key, state->ping_key, XRELAY_KEY_SIZE))
+		snapshot_retire_key(snapshot, old->state.ping_key,
+				    new->state.ping_key, now);
+	snapshot_tick(snapshot, now);
+	/* An exchange, for its barrier: the slot is whole before it is active. */
+	__sync_lock_test_and_set(&snapshot->active_slot, idle);
+}
+
+/* Global, so that the verifier goes through it once and not for each caller. */
+__noinline int snapshot_refresh(void)
+{
+	struct xrelay_snapshot *snapshot = map_only_value(&snapshot_map);
+	struct xrelay_state_value *source = map_only_value(&state_map);
+	__u64 monotonic_ns = bpf_ktime_get_ns();
+	__u64 jiffies = bpf_jiffies64();
+	const struct snapshot_slot *slot;
+	struct xrelay_state state;
+
+	if (!snapshot || !source)
+		return 0;
+	bpf_spin_lock(&source->lock);
+	words_copy(&state, &source->state, sizeof(state));
+	bpf_spin_unlock(&source->lock);
+
+	bpf_spin_lock(&snapshot->lock);
+	if (monotonic_ns > snapshot->monotonic_ns)
+		WRITE_ONCE(snapshot->monotonic_ns, monotonic_ns);
+	slot = snapshot_slot(snapshot);
+	if (words_differ(&slot->state, &state, sizeof(state)))
+		snapshot_adopt(snapshot, &state);
+	else
+		snapshot_tick(snapshot, slot_now(slot, snapshot->monotonic_ns));
+	WRITE_ONCE(snapshot->jiffies, jiffies);
+	bpf_spin_unlock(&snapshot->lock);
+
+	words_wipe(state.ping_key, sizeof(state.ping_key));
+	return 0;
+}
+
+/*
+ * The active slot, up to date with the clock and with what a forwarded packet
+ * uses of @state or, if @whole, with all of it.
+ */
+static __always_inline const struct snapshot_slot *
+snapshot_current(struct xrelay_snapshot *snapshot,
+		 const struct xrelay_state *state, bool whole)
+{
+	const struct snapshot_slot *slot = snapshot_slot(snapshot);
+	const struct xrelay_state *seen = &slot->state;
+
+	if (likely(bpf_jiffies64() == snapshot->jiffies &&
+		   state->timestamp == seen->timestamp &&
+		   state->written_ns == seen->written_ns &&
+		   load64(state->magics) == load64(seen->magics) &&
+		   !(whole && words_differ(state, seen, sizeof(*state)))))
+		return slot;
+	snapshot_refresh();
+	return snapshot_slot(snapshot);
+}
+
+#endif /* XRELAY_BPF_SNAPSHOT_H */

@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The timer that deletes what has expired, and keeps the gauges. */
+#ifndef XRELAY_BPF_SWEEP_H
+#define XRELAY_BPF_SWEEP_H
+
+#include <linux/time.h>
+
+#include "route/whitelist.h"
+#include "snapshot.h"
+#include "sweep_queue.h"
+
+/* Packets wait while a batch runs, so batches are short and spread out. */
+#define SWEEP_BATCH 256
+#define SWEEP_BATCH_GAP_NS 1000000
+#define SWEEP_PASS_GAP_NS XRELAY_NSEC_PER_SEC
+
+/* An expired session cannot be continued, so nothing races with its deletion. */
+static __always_inline bool sweep_session(struct sweep_record *record,
+					  struct xrelay_stats *stats,
+					  __u64 horizon)
+{
+	const struct route_session *session =
+		bpf_map_lookup_elem(&session_map, &record->session);
+
+	if (!session)
+		return true;
+	record->expire_timestamp = session->expire_timestamp;
+	if (record->expire_timestamp >= horizon)
+		return false;
+	if (!(int)bpf_map_delete_elem(&session_map, &record->session))
+		stats->SESSION_DESTROYED++;
+	return true;
+}
+
+/* A ping may revive an expired entry: whoever swaps the expiry first wins. */
+static __always_inline bool sweep_peer(struct sweep_record *record, void *map,
+				       __u64 horizon)
+{
+	struct whitelist_entry *entry = bpf_map_lookup_elem(map, &record->peer);
+	__u64 expiry;
+
+	if (!entry)
+		return true;
+	expiry = READ_ONCE(entry->expire_timestamp);
+	record->expire_timestamp = expiry;
+	if (expiry >= horizon ||
+	    __sync_val_compare_and_swap(&entry->expire_timestamp, expiry, 0) !=
+		    expiry)
+		return false;
+	bpf_map_delete_elem(map, &record->peer);
+	return true;
+}
+
+/* Is the record's entry gone now? */
+static __always_inline bool sweep_entry(struct sweep_record *record,
+					struct xrelay_stats *stats,
+					__u64 horizon)
+{
+	if (record->expire_timestamp >= horizon)
+		return false;
+	if (record->kind == SWEEP_SESSION)
+		return sweep_session(record, stats, horizon);
+	if (record->kind == SWEEP_RESERVE)
+		return sweep_peer(record, &reserve_map, horizon);
+	return sweep_peer(record, &whitelist_map, horizon);
+}
+
+/* One CPU's share of a gauge may wrap below zero; the sum over CPUs is right. */
+static __always_inline void sweep_gauges(const struct sweep_record *record,
+					 struct xrelay_stats *stats, __s64 sign)
+{
+	if (record->kind != SWEEP_SESSION) {
+		stats->ROUTE_WHITELIST_ENTRIES += sign;
+		return;
+	}
+	stats->SESSIONS += sign;
+	stats->ENVELOPE_KBPS_UP += sign * record->kbps[TO_NEXT];
+	stats->ENVELOPE_KBPS_DOWN += sign * record->kbps[TO_PREV];
+}
+
+struct sweep_batch {
+	struct sweeper *sweeper;
+	const struct xrelay_snapshot *snapshot;
+	struct xrelay_stats *stats;
+	__u64 horizon;
+	bool pass_over;
+};
+
+/* True at the end of a pass: when a record comes round a second time. */
+static __always_inline bool sweep_next(const struct sweep_batch *batch)
+{
+	struct sweeper *sweeper = batch->sweeper;
+	struct sweep_record record = {};
+	bool came_round;
+
+	if ((int)bpf_map_pop_elem(&sweep_queue, &record))
+		return true;
+	came_round = record.pass == sweeper->pass;
+	if (!record.pass)
+		sweep_gauges(&record, batch->stats, 1);
+	record.pass = sweeper->pass;
+
+	if (!sweep_entry(&record, batch->stats, batch->horizon)) {
+		bpf_map_push_elem(&sweep_queue, &record, 0);
+		return came_round;
+	}
+	__sync_fetch_and_sub(&sweeper->records, 1);
+	sweep_gauges(&record, batch->stats, -1);
+	if (record.kind == SWEEP_CLIENT)
+		client_ports_add(batch->snapshot, record.peer.address, -1);
+	return came_round;
+}
+
+static long sweep_step(__u32 index, struct sweep_batch *batch)
+{
+	batch->pass_over = sweep_next(batch);
+	return batch->pass_over ? 1 : 0;
+}
+
+static int sweep_tick(void *map, __u32 *key, struct sweeper *sweeper)
+{
+	struct sweep_batch batch = {
+		.sweeper = sweeper,
+		.snapshot = map_only_value(&snapshot_map),
+		.stats = map_only_value(&stats_map),
+	};
+	__u64 gap_ns = SWEEP_BATCH_GAP_NS;
+
+	if (!batch.snapshot || !batch.stats)
+		return 0;
+	snapshot_refresh();
+	if (batch.snapshot->now > SWEEP_GRACE)
+		batch.horizon = batch.snapshot->now - SWEEP_GRACE;
+	sweeper->pass |= 1;
+	bpf_loop(SWEEP_BATCH, sweep_step, &batch, 0);
+	if (batch.pass_over) {
+		sweeper->pass += 2;
+		gap_ns = SWEEP_PASS_GAP_NS;
+	}
+	bpf_timer_start(&sweeper->timer, gap_ns, 0);
+	return 0;
+}
+
+/* Also takes the timer over from an earlier program, which lets that one go. */
+static __always_inline bool sweep_start(void)
+{
+	struct sweeper *sweeper = map_only_value(&sweep_map);
+	bool fresh;
+
+	if (!sweeper)
+		return false;
+	fresh = !bpf_timer_init(&sweeper->timer, &sweep_map, CLOCK_MONOTONIC);
+	if (bpf_timer_set_callback(&sweeper->timer, sweep_tick))
+		return false;
+	return !fresh || !bpf_timer_start(&sweeper->timer, SWEEP_PASS_GAP_NS, 0);
+}
+
+#endif /* XRELAY_BPF_SWEEP_H */

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Attaching the program to a device. */
+#include <errno.h>
+#include <linux/if_link.h>
+#include <net/if.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "loader.h"
+
+static int refuse_if_occupied(const char *device, int index)
+{
+	LIBBPF_OPTS(bpf_xdp_query_opts, query);
+	struct bpf_prog_info info = {};
+	__u32 id, size = sizeof(info);
+
+	if (bpf_xdp_query(index, 0, &query))
+		return fail("%s: cannot ask for its XDP program: %s", device, strerror(errno));
+	id = query.drv_prog_id ?: query.skb_prog_id ?: query.hw_prog_id;
+	if (!id)
+		return 0;
+	bpf_obj_get_info_by_fd(bpf_prog_get_fd_by_id(id), &info, &size);
+	return fail("%s already runs XDP program %s (id %u): detach that, or use 'load' and have it call ours",
+		    device, info.name, id);
+}
+
+/* Returns the link, which ends with this process unless it is pinned. */
+int link_create(const struct options *options, int program)
+{
+	__u32 mode = options->generic ? XDP_FLAGS_SKB_MODE : XDP_FLAGS_DRV_MODE;
+	LIBBPF_OPTS(bpf_link_create_opts, create, .flags = mode);
+	const char *device = options->device;
+	int index = (int)if_nametoindex(device);
+	int link, refusal;
+
+	if (!index)
+		return fail("%s: no such device; 'ip link' lists them", device);
+	if (refuse_if_occupied(device, index))
+		return -1;
+	link = bpf_link_create(program, index, BPF_XDP, &create);
+	if (link >= 0)
+		return link;
+
+	/* Only netlink carries the driver's own words, which libbpf prints. */
+	refusal = errno;
+	if (!bpf_xdp_attach(index, program, mode | XDP_FLAGS_UPDATE_IF_NOEXIST, NULL))
+		bpf_xdp_detach(index, mode, NULL);
+	return fail("%s: the driver refuses XDP (%s): %s", device, strerror(refusal),
+		    options->generic ? "see 'dmesg'" :
+				       "check its MTU, queues and offloads, or use --mode generic, which is slower");
+}
+
+/* Detached outright: closing the link would do it only some time later. */
+int link_remove(void)
+{
+	int link = bpf_obj_get("link");
+
+	if (link < 0 || bpf_link_detach(link) || unlink("link"))
+		return fail("cannot detach: %s", strerror(errno));
+	return 0;
+}

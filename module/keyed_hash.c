@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <crypto/sha2.h>
+#include <linux/string.h>
+
+#include "keyed_hash.h"
+
+DEFINE_STATIC_KEY_FALSE(xrelay_use_sha_ni);
+
+void xrelay_keyed_hash_library(const u8 *key, u64 first, u64 second, u64 third,
+			       u32 tail_size, struct keyed_digest *digest)
+{
+	struct {
+		u8 key[XRELAY_KEY_SIZE];
+		u64 tail[3];
+	} message = { .tail = { first, second, third } };
+
+	memcpy(message.key, key, sizeof(message.key));
+	sha256((const u8 *)&message, sizeof(message.key) + tail_size, (u8 *)digest);
+	memzero_explicit(&message, sizeof(message));
+}

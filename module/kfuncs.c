@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The functions that XDP programs call. The verifier proves that each buffer
+ * has the size given with it; whether that is the size needed is checked here.
+ * They run in softirq, and neither sleep nor allocate.
+ */
+#include <crypto/chacha20poly1305.h>
+#include <crypto/sha2.h>
+#include <linux/bpf.h>
+#include <linux/btf.h>
+#include <linux/btf_ids.h>
+#include <linux/module.h>
+
+#include "keyed_hash.h"
+#include "xrelay.h"
+#include "xrelay_kfuncs.h"
+
+/* Bounds the time that one call spends in softirq. */
+#define MAX_DATA_SIZE 65536
+
+/* Constant in time. Wipes @digest, which would let its holder pass the check. */
+static __always_inline bool digest_consume(struct keyed_digest *digest,
+					   const u8 *expected, u32 size)
+{
+	u64 difference = 0;
+
+	for (u32 i = 0; i < size / sizeof(u64); i++) {
+		difference |= digest->words[i] ^ load64(expected + i * sizeof(u64));
+		OPTIMIZER_HIDE_VAR(difference);
+	}
+	memzero_explicit(digest, sizeof(*digest));
+	return !difference;
+}
+
+__bpf_kfunc_start_defs();
+
+/**
+ * bpf_relay_sha256() - SHA-256 of a buffer
+ * @data: the message
+ * @data__sz: its size, at most 64 KiB
+ * @output: receives the digest
+ * @output__sz: its size, at least 32
+ *
+ * Return: 0, or -EINVAL for a wrong size.
+ */
+__bpf_kfunc int bpf_relay_sha256(void *data, int data__sz, void *output,
+				 int output__sz)
+{
+	if (data__sz < 0 || data__sz > MAX_DATA_SIZE ||
+	    output__sz < SHA256_DIGEST_SIZE)
+		return -EINVAL;
+	sha256(data, data__sz, output);
+	return 0;
+}
+
+/**
+ * bpf_relay_xchacha20poly1305_decrypt() - open a sealed message in place
+ * @data: ciphertext and authenticator; unchanged unless authentic
+ * @data__sz: their size, from 16 bytes to 64 KiB
+ * @crypto: nonce and key
+ *
+ * Return: 1 if authentic, else 0. Never negative, since callers test for truth.
+ */
+__bpf_kfunc int
+bpf_relay_xchacha20poly1305_decrypt(void *data, int data__sz,
+				    struct chacha20poly1305_crypto *crypto)
+{
+	if (data__sz < CHACHA20POLY1305_AUTHTAG_SIZE || data__sz > MAX_DATA_SIZE)
+		return 0;
+	return xchacha20poly1305_decrypt(data, data, data__sz, NULL, 0,
+					 crypto->nonce, crypto->key);
+}
+
+/**
+ * bpf_xrelay_header_verify() - check the tag of a session packet
+ * @key: the session key
+ * @key__sz: 32
+ * @packet: the packet, from its type to the end of its tag
+ * @packet__sz: 43
+ *
+ * Return: 1 if the tag is right; 0 if it, or a size, is wrong.
+ */
+__bpf_kfunc int bpf_xrelay_header_verify(void *key, int key__sz, void *packet,
+					 int packet__sz)
+{
+	const struct route_session_packet *fields = packet;
+	struct keyed_digest digest;
+
+	if (key__sz != XRELAY_KEY_SIZE || packet__sz != sizeof(*fields))
+		return 0;
+	xrelay_keyed_hash(key,
+			  route_header_tail(fields->prefix.type, &fields->header),
+			  &digest);
+	return digest_consume(&digest, packet + offsetof(typeof(*fields), tag),
+			      sizeof(fields->tag));
+}
+
+/**
+ * bpf_xrelay_ping_verify() - check a ping token
+ * @key: the ping key
+ * @key__sz: 32
+ * @token: the token
+ * @token__sz: 32
+ * @claim: what the token should vouch for
+ *
+ * Return: 1 if the token is right; 0 if it, or a size, is wrong.
+ */
+__bpf_kfunc int bpf_xrelay_ping_verify(void *key, int key__sz, void *token,
+				       int token__sz,
+				       struct route_ping_claim *claim)
+{
+	struct keyed_digest digest;
+
+	if (key__sz != XRELAY_KEY_SIZE || token__sz != sizeof(digest))
+		return 0;
+	xrelay_keyed_hash(key, route_ping_tail(claim), &digest);
+	return digest_consume(&digest, token, sizeof(digest));
+}
+
+__bpf_kfunc_end_defs();
+
+BTF_KFUNCS_START(xrelay_kfunc_ids)
+BTF_ID_FLAGS(func, bpf_relay_sha256)
+BTF_ID_FLAGS(func, bpf_relay_xchacha20poly1305_decrypt)
+BTF_ID_FLAGS(func, bpf_xrelay_header_verify)
+BTF_ID_FLAGS(func, bpf_xrelay_ping_verify)
+BTF_KFUNCS_END(xrelay_kfunc_ids)
+
+/* Each program that calls one of these holds the owner until it is unloaded. */
+static const struct btf_kfunc_id_set xrelay_kfunc_set = {
+	.owner = THIS_MODULE,
+	.set = &xrelay_kfunc_ids,
+};
+
+int xrelay_kfuncs_register(void)
+{
+	BTF_TYPE_EMIT(struct xrelay_kfuncs_v1);
+	return register_btf_kfunc_id_set(BPF_PROG_TYPE_XDP, &xrelay_kfunc_set);
+}

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One block of SHA-256 with the SHA extensions. The kernel's own routine wants
+ * a state and a padded block in memory; here the block is put together in
+ * registers, so no copy of the key is left behind to wipe.
+ */
+#include <linux/linkage.h>
+
+#include "sha256_constants.h"
+
+#define KEY		%rdi
+#define TAIL0		%rsi
+#define TAIL1		%rdx
+#define TAIL2		%rcx
+#define TAIL_SIZE	%r8
+#define DIGEST		%r9
+
+#define WK		%xmm0	/* sha256rnds2 reads it implicitly */
+#define ABEF		%xmm1
+#define CDGH		%xmm2
+#define W0		%xmm3
+#define W1		%xmm4
+#define W2		%xmm5
+#define W3		%xmm6
+#define TMP		%xmm7
+#define SWAP		%xmm8
+
+/* Rounds \i to \i + 3 on \w0, which then becomes the words of round \i + 16. */
+.macro four_rounds i, w0, w1, w2, w3
+	movdqa		.Lconstants + 4 * \i(%rip), WK
+	paddd		\w0, WK
+	sha256rnds2	ABEF, CDGH
+	punpckhqdq	WK, WK
+	sha256rnds2	CDGH, ABEF
+.if \i < 48
+	sha256msg1	\w1, \w0
+	movdqa		\w3, TMP
+	palignr		$4, \w2, TMP
+	paddd		TMP, \w0
+	sha256msg2	\w3, \w0
+.endif
+.endm
+
+.text
+/*
+ * void xrelay_sha256_ni(const u8 *key, u64 first, u64 second, u64 third,
+ *			 u32 tail_size, struct keyed_digest *digest);
+ */
+SYM_FUNC_START(xrelay_sha256_ni)
+	movdqa		.Lswap_words(%rip), SWAP
+	movdqu		(KEY), W0
+	movdqu		16(KEY), W1
+	movq		TAIL0, W2
+	pinsrq		$1, TAIL1, W2
+	movq		TAIL2, W3
+	pshufb		SWAP, W0
+	pshufb		SWAP, W1
+	pshufb		SWAP, W2
+	pshufb		SWAP, W3
+	lea		256(, TAIL_SIZE, 8), %eax	/* bits, with the key's */
+	pinsrd		$3, %eax, W3
+
+	movdqa		.Labef(%rip), ABEF
+	movdqa		.Lcdgh(%rip), CDGH
+.irp i, 0, 16, 32, 48
+	four_rounds	(\i + 0), W0, W1, W2, W3
+	four_rounds	(\i + 4), W1, W2, W3, W0
+	four_rounds	(\i + 8), W2, W3, W0, W1
+	four_rounds	(\i + 12), W3, W0, W1, W2
+.endr
+	paddd		.Labef(%rip), ABEF
+	paddd		.Lcdgh(%rip), CDGH
+
+	movdqa		CDGH, TMP
+	punpckhqdq	ABEF, TMP
+	punpcklqdq	ABEF, CDGH
+	pshufb		.Lreverse(%rip), TMP
+	pshufb		.Lreverse(%rip), CDGH
+	movdqu		TMP, (DIGEST)
+	movdqu		CDGH, 16(DIGEST)
+	RET
+SYM_FUNC_END(xrelay_sha256_ni)
+
+.section .rodata
+.balign 64
+.Lconstants:
+	.long	SHA256_ROUND_CONSTANTS
+.Labef:
+	.long	SHA256_INITIAL_F, SHA256_INITIAL_E, SHA256_INITIAL_B, SHA256_INITIAL_A
+.Lcdgh:
+	.long	SHA256_INITIAL_H, SHA256_INITIAL_G, SHA256_INITIAL_D, SHA256_INITIAL_C
+.Lswap_words:
+	.byte	3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12
+.Lreverse:
+	.byte	15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0

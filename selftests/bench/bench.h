@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+#ifndef XRELAY_BENCH_H
+#define XRELAY_BENCH_H
+
+#include "frame.h"
+#include "relay_maps.h"
+
+enum load_kind { LOAD_FORWARD, LOAD_ROUTE_REQUEST, LOAD_PING, LOAD_JUNK };
+
+struct load {
+	enum load_kind kind;
+	size_t payload;
+};
+
+/* Any program with the six route maps, and the sessions that we gave it. */
+struct target {
+	int program;
+	struct relay_maps maps;
+	bool stubbed; /* its digests are zero and its tokens plain */
+	__u64 first_id;
+	__u32 sessions;
+	__u32 extra_sessions; /* made by a load of route requests */
+	__u64 sequence;
+	__u64 random;
+};
+
+void target_open(struct target *target, const char *pins, bool advanced_filter);
+void target_grow(struct target *target, __u32 sessions);
+/* Delete the extra sessions, and all beyond the first @sessions. */
+void target_shrink(struct target *target, __u32 sessions);
+void target_next_frame(struct target *target, struct load load, struct frame *frame);
+/* The counter that rises by one for each frame of @load that is handled right. */
+__u64 target_progress(const struct target *target, struct load load);
+
+struct feeder_bpf;
+
+struct feeder_bpf *feeder_open(const struct target *target);
+double measure_instructions(struct feeder_bpf *feeder, struct target *target, struct load load);
+double measure_time(struct feeder_bpf *feeder, struct target *target, struct load load);
+/* The module's SHA-NI routine in nanoseconds, or 0 if it cannot run here. */
+double measure_hash(void);
+
+#endif /* XRELAY_BENCH_H */

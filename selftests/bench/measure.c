@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The two methods. Documentation/performance.rst describes them. */
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include <bpf/bpf.h>
+
+#include "bench.h"
+#include "clock.h"
+#include "feeder.h"
+#include "feeder.skel.h"
+
+#define COUNTED_FRAMES 4000
+/* Less than any interrupt costs, and more than any slow path of a relay adds. */
+#define INTERRUPT_INSTRUCTIONS 1500
+#define TIMED_ROUNDS 8
+/* Each leaves a session, and these must not fill the table. */
+#define TIMED_REQUESTS 4000
+#define HASHES 2000000
+
+static struct feed_head *heads;
+
+/* A tail call needs both programs to agree on whether they take fragments. */
+static struct feeder_bpf *feeder_try(const struct target *target, __u32 flags)
+{
+	struct feeder_bpf *feeder = feeder_bpf__open();
+
+	if (!feeder)
+		return NULL;
+	bpf_program__set_flags(feeder->progs.feed, flags);
+	bpf_program__set_flags(feeder->progs.empty, flags);
+	if (!feeder_bpf__load(feeder) &&
+	    !bpf_map_update_elem(bpf_map__fd(feeder->maps.target), &(__u32){ 0 }, &target->program, BPF_ANY))
+		return feeder;
+	feeder_bpf__destroy(feeder);
+	return NULL;
+}
+
+struct feeder_bpf *feeder_open(const struct target *target)
+{
+	struct feeder_bpf *feeder = feeder_try(target, BPF_F_XDP_HAS_FRAGS) ?: feeder_try(target, 0);
+
+	if (!feeder)
+		errx(1, "the feeder cannot call the pinned program: is it an XDP program?");
+	heads = mmap(NULL, FEED_FRAMES * sizeof(*heads), PROT_READ | PROT_WRITE, MAP_SHARED,
+		     bpf_map__fd(feeder->maps.heads), 0);
+	if (heads == MAP_FAILED)
+		err(1, "mmap");
+	return feeder;
+}
+
+/* A figure counts only if every frame took the path that it is meant to time. */
+static void check_progress(const struct target *target, struct load load, __u64 before, __u64 frames)
+{
+	__u64 handled = target_progress(target, load) - before;
+
+	if (handled != frames)
+		errx(1, "the relay handled %llu of %llu frames as expected", handled, frames);
+}
+
+static int compare_counts(const void *a, const void *b)
+{
+	return (*(const __u32 *)a > *(const __u32 *)b) - (*(const __u32 *)a < *(const __u32 *)b);
+}
+
+/* The mean of the runs that no interrupt hit. */
+static double undisturbed_mean(__u32 *counts, int size)
+{
+	double total = 0;
+	int kept = 0;
+
+	qsort(counts, size, sizeof(*counts), compare_counts);
+	while (kept < size && counts[kept] < counts[size / 2] + INTERRUPT_INSTRUCTIONS)
+		total += counts[kept++];
+	return total / kept;
+}
+
+double measure_instructions(struct feeder_bpf *feeder, struct target *target, struct load load)
+{
+	__u32 full[COUNTED_FRAMES], empty[COUNTED_FRAMES];
+	__u64 before = target_progress(target, load);
+
+	/* The first half warms up, and is overwritten. */
+	for (int i = 0; i < 2 * COUNTED_FRAMES; i++) {
+		struct frame frame;
+
+		target_next_frame(target, load, &frame);
+		frame_run(target->program, &frame, NULL, &full[i % COUNTED_FRAMES]);
+		frame_run(bpf_program__fd(feeder->progs.empty), &frame, NULL, &empty[i % COUNTED_FRAMES]);
+	}
+	check_progress(target, load, before, 2L * COUNTED_FRAMES);
+	target_shrink(target, target->sessions);
+	return undisturbed_mean(full, COUNTED_FRAMES) - undisturbed_mean(empty, COUNTED_FRAMES);
+}
+
+static double feed(struct feeder_bpf *feeder, int program, const struct frame *frame, int frames)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame->bytes, .data_size_in = frame->size,
+		    .repeat = frames);
+
+	feeder->bss->position = 0;
+	if (bpf_map_update_elem(bpf_map__fd(feeder->maps.target), &(__u32){ 0 }, &program, BPF_ANY) ||
+	    bpf_prog_test_run_opts(bpf_program__fd(feeder->progs.feed), &run))
+		err(1, "the feeder failed");
+	return run.duration;
+}
+
+static double time_round(struct feeder_bpf *feeder, struct target *target, struct load load)
+{
+	static const size_t head_sizes[] = {
+		[LOAD_FORWARD] = FRAME_HEADERS + sizeof(struct route_session_packet),
+		[LOAD_ROUTE_REQUEST] = sizeof(*heads),
+		[LOAD_PING] = FRAME_HEADERS + sizeof(struct route_client_ping),
+		[LOAD_JUNK] = FRAME_HEADERS + sizeof(struct route_prefix),
+	};
+	int frames = load.kind == LOAD_ROUTE_REQUEST ? TIMED_REQUESTS : FEED_FRAMES;
+	__u64 before = target_progress(target, load);
+	struct frame frame = {};
+	double empty, full;
+
+	for (int i = 0; i < frames; i++) {
+		target_next_frame(target, load, &frame);
+		memcpy(&heads[i], frame.bytes, sizeof(*heads));
+	}
+	feeder->bss->frame_size = frame.size;
+	feeder->bss->head_size = head_sizes[load.kind];
+	feeder->bss->shortened_at_head = load.kind == LOAD_ROUTE_REQUEST;
+	empty = feed(feeder, bpf_program__fd(feeder->progs.empty), &frame, frames);
+	full = feed(feeder, target->program, &frame, frames);
+	check_progress(target, load, before, frames);
+	target_shrink(target, target->sessions);
+	return full - empty;
+}
+
+double measure_time(struct feeder_bpf *feeder, struct target *target, struct load load)
+{
+	double total = 0;
+
+	time_round(feeder, target, load);
+	/* A mean, since a median would hide what a relay does once a second. */
+	for (int round = 0; round < TIMED_ROUNDS; round++)
+		total += time_round(feeder, target, load);
+	return total / TIMED_ROUNDS;
+}
+
+#ifdef __x86_64__
+#include <cpuid.h>
+
+void xrelay_sha256_ni(const __u8 *key, __u64 first, __u64 second, __u64 third, __u32 tail_size,
+		      __u64 *digest);
+
+/* Each hash waits for the one before, as a packet waits for its own. */
+double measure_hash(void)
+{
+	unsigned int eax, features, ecx, edx;
+	const __u8 key[XRELAY_KEY_SIZE] = "any key";
+	__u64 digest[4] = {};
+	__u64 start = monotonic_ns();
+
+	if (!__get_cpuid_count(7, 0, &eax, &features, &ecx, &edx) || !(features & bit_SHA))
+		return 0;
+	for (int i = 0; i < HASHES; i++) {
+		xrelay_sha256_ni(key, i, i, i, 18, digest);
+		__builtin_ia32_lfence();
+	}
+	return (double)(monotonic_ns() - start) / HASHES;
+}
+#else
+double measure_hash(void)
+{
+	return 0;
+}
+#endif

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "relay_maps.h"
+
+static const __u32 only_key;
+
+int relay_pin_open(const char *pins, const char *name)
+{
+	char path[PATH_MAX];
+
+	if (snprintf(path, sizeof(path), "%s/%s", pins, name) >= PATH_MAX)
+		return -ENAMETOOLONG;
+	return bpf_obj_get(path);
+}
+
+static int open_next(const char *pins, const char *name, int *err)
+{
+	int fd = relay_pin_open(pins, name);
+
+	if (fd < 0)
+		*err = fd;
+	return fd;
+}
+
+int relay_maps_open(struct relay_maps *maps, const char *pins)
+{
+	int err = 0;
+
+	maps->config = open_next(pins, "config_map", &err);
+	maps->state = open_next(pins, "state_map", &err);
+	maps->stats = open_next(pins, "stats_map", &err);
+	maps->relays = open_next(pins, "relay_map", &err);
+	maps->sessions = open_next(pins, "session_map", &err);
+	maps->whitelist = open_next(pins, "whitelist_map", &err);
+	if (err)
+		relay_maps_close(maps);
+	return err;
+}
+
+void relay_maps_close(struct relay_maps *maps)
+{
+	close(maps->config);
+	close(maps->state);
+	close(maps->stats);
+	close(maps->relays);
+	close(maps->sessions);
+	close(maps->whitelist);
+}
+
+int relay_write_config(const struct relay_maps *maps, const struct xrelay_config *config)
+{
+	return bpf_map_update_elem(maps->config, &only_key, config, BPF_ANY);
+}
+
+int relay_write_state(const struct relay_maps *maps, const struct xrelay_state *state)
+{
+	const struct xrelay_state_value value = { .state = *state };
+
+	return bpf_map_update_elem(maps->state, &only_key, &value, BPF_F_LOCK);
+}
+
+int relay_add_peer(const struct relay_maps *maps, struct endpoint peer)
+{
+	const struct relay_key key = { .port = peer.port, .address = peer.address };
+
+	return bpf_map_update_elem(maps->relays, &key, &(__u64){ 1 }, BPF_ANY);
+}
+
+int relay_read_counters(const struct relay_maps *maps, __u64 *counters)
+{
+	int cpus = libbpf_num_possible_cpus();
+	struct bpf_map_info info = {};
+	size_t stride;
+	__u64 *shares;
+	int err;
+
+	err = bpf_obj_get_info_by_fd(maps->stats, &info, &(__u32){ sizeof(info) });
+	if (err || cpus < 0)
+		return err ?: cpus;
+	stride = (info.value_size + 7) / sizeof(*shares);
+	shares = calloc(cpus * stride, sizeof(*shares));
+	if (!shares)
+		return -ENOMEM;
+	err = bpf_map_lookup_elem(maps->stats, &only_key, shares);
+	for (size_t i = 0; i < XRELAY_COUNTER_SLOTS; i++) {
+		counters[i] = 0;
+		for (int cpu = 0; cpu < cpus && i < stride; cpu++)
+			counters[i] += shares[cpu * stride + i];
+	}
+	free(shares);
+	return err;
+}
+
+#define COUNTER_NAME(index, name) [index] = #name,
+
+const char *relay_counter_name(unsigned int counter)
+{
+	static const char *const names[XRELAY_COUNTER_SLOTS] = { XRELAY_COUNTERS(COUNTER_NAME, COUNTER_SKIP) };
+
+	return counter < XRELAY_COUNTER_SLOTS ? names[counter] : NULL;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* A manager's hold on the pinned maps of one relay. */
+#ifndef XRELAY_LIB_RELAY_MAPS_H
+#define XRELAY_LIB_RELAY_MAPS_H
+
+#include "route_packet.h"
+#include "xrelay_counters.h"
+#include "xrelay_maps.h"
+
+/* The six maps that every relay of this protocol has. */
+struct relay_maps {
+	int config;
+	int state;
+	int stats;
+	int relays;
+	int sessions;
+	int whitelist;
+};
+
+/* Returns a descriptor or a negative errno. */
+int relay_pin_open(const char *pins, const char *name);
+
+/* These return 0 or a negative errno. */
+int relay_maps_open(struct relay_maps *maps, const char *pins);
+void relay_maps_close(struct relay_maps *maps);
+int relay_write_config(const struct relay_maps *maps, const struct xrelay_config *config);
+/* Atomic for the program: no packet sees half of it. */
+int relay_write_state(const struct relay_maps *maps, const struct xrelay_state *state);
+int relay_add_peer(const struct relay_maps *maps, struct endpoint peer);
+/* Fills XRELAY_COUNTER_SLOTS counters, each summed over all CPUs. */
+int relay_read_counters(const struct relay_maps *maps, __u64 *counters);
+
+/* NULL for a number that is not in use. */
+const char *relay_counter_name(unsigned int counter);
+
+#endif /* XRELAY_LIB_RELAY_MAPS_H */
