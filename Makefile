@@ -16,7 +16,7 @@ BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -fdebug-compilation-dir=. -Ib
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-compile_bpf = $(CLANG) $(BPF_FIRST) $(BPF_FLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
+compile_bpf = $(CLANG) $(BPF_FLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
 link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
 LIB := $(BUILD)/obj/tools/lib.a

@@ -10,7 +10,8 @@
 #include "maps.h"
 
 #define IP_FRAGMENT_OFFSET 0x1fff
-#define IP_MORE_FRAGMENTS 0x2000
+#define IP_FRAGMENT (0x2000 | IP_FRAGMENT_OFFSET) /* or more to come */
+#define ETHERTYPE_OFFSET offsetof(struct ethhdr, h_proto)
 
 /* The headers of every datagram that we relay. */
 struct udp4_headers {

@@ -10,6 +10,7 @@
 #include <linux/ipv6.h>
 
 #include "frame.h"
+#include "housekeeping.h"
 
 enum {
 	PORT_SSH = 22,
@@ -165,11 +166,12 @@ static __noinline bool host_wants(struct xdp_md *ctx)
 	       host_expects(ctx, &flow, tuple_size);
 }
 
-static __always_inline struct outcome host_handle(struct frame *frame)
+static __always_inline struct outcome host_handle(const struct frame *frame)
 {
+	if (unlikely(!started))
+		housekeeping();
 	if (!frame->config->dedicated || host_wants(frame->ctx))
 		return PASS(HOST_PASSED);
-	frame->size = bpf_xdp_get_buff_len(frame->ctx);
 	return DROP(HOST_DROPPED);
 }
 

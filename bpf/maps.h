@@ -24,7 +24,7 @@ DEFINE_MAP(snapshot_map, ARRAY, __u32, struct xrelay_snapshot, 1);
 
 /* Plain hashes: an LRU map would evict live entries to admit a newcomer. */
 DEFINE_MAP(relay_map, HASH, struct relay_key, __u64, 2048);
-DEFINE_MAP(session_map, HASH, struct session_key, struct route_session,
+DEFINE_MAP(session_map, HASH, __u64, struct route_session,
 	   XRELAY_DEFAULT_SESSIONS);
 DEFINE_MAP(whitelist_map, HASH, struct whitelist_key, struct whitelist_entry,
 	   XRELAY_DEFAULT_SESSIONS);

@@ -12,10 +12,10 @@
 static __always_inline bool parse_is_ours(const struct xrelay_config *config,
 					  __be32 address, __be16 port)
 {
-	if (port != config->port || !port || !address)
+	if (port != config->port || !port)
 		return false;
-	return address == config->public_address ||
-	       address == config->internal_address;
+	return likely(address == config->public_address) ||
+	       (address == config->internal_address && address);
 }
 
 /*
@@ -37,56 +37,80 @@ parse_irregular(const struct frame *frame, const struct iphdr *ip, __u64 reason)
 	return FOR_HOST;
 }
 
-static __always_inline struct outcome parse_udp4(struct frame *frame,
-						 struct udp4_headers *headers)
+static __always_inline void parse_count(const struct frame *frame)
 {
-	const struct iphdr *ip = &headers->ip;
-	__u64 ip_length = bpf_ntohs(ip->tot_len);
-	__u64 udp_length;
-
-	/* Only a frame that is padded, cut or in several buffers differs. */
-	if (unlikely(ETH_HLEN + ip_length != frame->size))
-		frame->size = bpf_xdp_get_buff_len(frame->ctx);
 	frame->stats->PACKETS_RECEIVED++;
 	frame->stats->BYTES_RECEIVED += frame->size;
+}
 
-	if (unlikely(ip->ihl * 4UL != sizeof(*ip)))
-		return parse_irregular(frame, ip, COUNTER_DROP_LARGE_IP_HEADER);
-	if (unlikely(ip->frag_off &
-		     bpf_htons(IP_MORE_FRAGMENTS | IP_FRAGMENT_OFFSET)))
-		return parse_irregular(frame, ip, COUNTER_DROP_FRAGMENT);
-	if (unlikely((void *)(headers + 1) > frame->end))
-		return DROP(TRUNCATED_HEADER);
-	if (unlikely(!parse_is_ours(frame->config, ip->daddr, headers->udp.dest)))
+static __always_inline struct outcome parse_udp4(struct frame *frame, struct udp4_headers *headers,
+						 __u64 ip_length)
+{
+	if (unlikely(!parse_is_ours(frame->config, headers->ip.daddr, headers->udp.dest)))
 		return FOR_HOST;
-
-	udp_length = bpf_ntohs(headers->udp.len);
-	if (unlikely(*(const __u8 *)ip != IPV4_PLAIN ||
-		     udp_length < sizeof(headers->udp) ||
-		     ip_length != sizeof(*ip) + udp_length ||
-		     ETH_HLEN + ip_length > frame->size))
+	if (unlikely(ip_length != sizeof(headers->ip) + bpf_ntohs(headers->udp.len)))
 		return DROP(BAD_LENGTH);
-
 	frame->headers = headers;
 	frame->payload = headers + 1;
-	frame->length = udp_length - sizeof(headers->udp);
+	frame->length = ip_length - sizeof(*headers);
 	return CONTINUE;
+}
+
+/* Every rule, one at a time. */
+static __always_inline struct outcome parse_any(struct frame *frame)
+{
+	struct udp4_headers *headers = frame->start + ETH_HLEN;
+	const struct iphdr *ip = &headers->ip;
+	struct outcome outcome;
+	__u64 ip_length;
+
+	frame->size = bpf_xdp_get_buff_len(frame->ctx);
+	if ((void *)headers > frame->end || load16(frame->start + ETHERTYPE_OFFSET) != bpf_htons(ETH_P_IP))
+		return FOR_HOST;
+	if ((void *)&headers->udp > frame->end)
+		return DROP(TRUNCATED_HEADER);
+	if (ip->protocol != IPPROTO_UDP)
+		return FOR_HOST;
+	parse_count(frame);
+	if (ip->ihl * 4UL != sizeof(*ip))
+		return parse_irregular(frame, ip, COUNTER_DROP_LARGE_IP_HEADER);
+	if (ip->frag_off & bpf_htons(IP_FRAGMENT))
+		return parse_irregular(frame, ip, COUNTER_DROP_FRAGMENT);
+	if ((void *)(headers + 1) > frame->end)
+		return DROP(TRUNCATED_HEADER);
+
+	ip_length = bpf_ntohs(ip->tot_len);
+	outcome = parse_udp4(frame, headers, ip_length);
+	if (outcome.action != ACTION_CONTINUE)
+		return outcome;
+	if (ip->version != IPVERSION || ip_length < sizeof(*headers) || ETH_HLEN + ip_length > frame->size)
+		return DROP(BAD_LENGTH);
+	if (ETH_HLEN + ip_length > (__u64)(frame->end - frame->start))
+		return DROP(MULTI_BUFFER);
+	return CONTINUE;
+}
+
+/* Two words say that a frame is IPv4 without options, unfragmented, and UDP. */
+static __always_inline bool parse_is_plain(const struct udp4_headers *headers)
+{
+	const void *ip = &headers->ip;
+
+	return (load32(ip - 2) & bpf_htonl(0xffffff00)) == bpf_htonl(ETH_P_IP << 16 | IPV4_PLAIN << 8) &&
+	       (load32(ip + offsetof(struct iphdr, frag_off)) & bpf_htonl(IP_FRAGMENT << 16 | 0xff)) ==
+		       bpf_htonl(IPPROTO_UDP);
 }
 
 static __always_inline struct outcome parse(struct frame *frame)
 {
-	struct ethhdr *ethernet = frame->start;
-	struct udp4_headers *headers = (void *)(ethernet + 1);
+	struct udp4_headers *headers = frame->start + ETH_HLEN;
 
-	if (unlikely((void *)headers > frame->end))
-		return PASS(HOST_PASSED);
-	if (unlikely(ethernet->h_proto != bpf_htons(ETH_P_IP)))
-		return FOR_HOST;
-	if (unlikely((void *)&headers->udp > frame->end))
-		return DROP(TRUNCATED_HEADER);
-	if (unlikely(headers->ip.protocol != IPPROTO_UDP))
-		return FOR_HOST;
-	return parse_udp4(frame, headers);
+	frame->size = frame->end - frame->start;
+	if (likely((void *)(headers + 1) <= frame->end && parse_is_plain(headers) &&
+		   frame->size - ETH_HLEN == bpf_ntohs(headers->ip.tot_len))) {
+		parse_count(frame);
+		return parse_udp4(frame, headers, frame->size - ETH_HLEN);
+	}
+	return parse_any(frame);
 }
 
 #endif /* XRELAY_BPF_PARSE_H */

@@ -64,26 +64,12 @@ static __always_inline __u64 slot_now(const struct snapshot_slot *slot,
 	       (monotonic_ns - slot->clock_base_ns) / XRELAY_NSEC_PER_SEC;
 }
 
-static __always_inline void snapshot_tick(struct xrelay_snapshot *snapshot,
-					  __u64 now)
-{
-	/* The second test is for a manager that holds the clock still. */
-	if (now == snapshot->now &&
-	    snapshot->monotonic_ns - snapshot->epoch_start_ns <
-		    XRELAY_NSEC_PER_SEC)
-		return;
-	snapshot->epoch_start_ns = snapshot->monotonic_ns;
-	WRITE_ONCE(snapshot->now, now);
-	snapshot_next_epoch(snapshot);
-}
-
 static __always_inline void snapshot_adopt(struct xrelay_snapshot *snapshot,
 					   const struct xrelay_state *state)
 {
 	__u32 idle = ~snapshot->active_slot & 1;
 	const struct snapshot_slot *old = snapshot_slot(snapshot);
 	struct snapshot_slot *new = &snapshot->slots[idle];
-	__u64 now;
 
 	words_copy(&new->state, state, sizeof(*state));
 	for (int i = 0; i < MAGIC_COUNT; i++)
@@ -96,26 +82,60 @@ static __always_inline void snapshot_adopt(struct xrelay_snapshot *snapshot,
 	else
 		new->clock_base_ns = old->clock_base_ns;
 
-	now = slot_now(new, snapshot->monotonic_ns);
 	if (words_differ(old->state.ping_key, state->ping_key, XRELAY_KEY_SIZE))
 		snapshot_retire_key(snapshot, old->state.ping_key,
-				    new->state.ping_key, now);
-	snapshot_tick(snapshot, now);
+				    new->state.ping_key,
+				    slot_now(new, snapshot->monotonic_ns));
 	/* An exchange, for its barrier: the slot is whole before it is active. */
 	__sync_lock_test_and_set(&snapshot->active_slot, idle);
+}
+
+static __always_inline struct snapshot_inputs
+snapshot_inputs(const struct xrelay_config *config, const struct xrelay_state *state, __u64 jiffies)
+{
+	return (struct snapshot_inputs){
+		.jiffies = jiffies,
+		.timestamp = state->timestamp,
+		.written_ns = state->written_ns,
+		.magic = load64(state->magics[MAGIC_CURRENT]),
+		.addresses = load64((const void *)config + offsetof(struct xrelay_config, public_address)),
+		.address_mode = config->address_mode,
+	};
+}
+
+static __always_inline bool snapshot_stamps_alike(const struct snapshot_inputs *a,
+						  const struct snapshot_inputs *b)
+{
+	return a->magic == b->magic && a->addresses == b->addresses &&
+	       a->address_mode == b->address_mode;
+}
+
+static __always_inline void snapshot_tick(struct xrelay_snapshot *snapshot,
+					  const struct snapshot_inputs inputs)
+{
+	__u64 now = slot_now(snapshot_slot(snapshot), snapshot->monotonic_ns);
+
+	/* The last test is for a manager that holds the clock still. */
+	if (now != snapshot->now || !snapshot_stamps_alike(&inputs, &snapshot->inputs) ||
+	    snapshot->monotonic_ns - snapshot->epoch_start_ns >= XRELAY_NSEC_PER_SEC) {
+		snapshot->epoch_start_ns = snapshot->monotonic_ns;
+		WRITE_ONCE(snapshot->now, now);
+		snapshot_next_epoch(snapshot);
+	}
+	snapshot->inputs = inputs;
 }
 
 /* Global, so that the verifier goes through it once and not for each caller. */
 __noinline int snapshot_refresh(void)
 {
 	struct xrelay_snapshot *snapshot = map_only_value(&snapshot_map);
+	const struct xrelay_config *config = map_only_value(&config_map);
 	struct xrelay_state_value *source = map_only_value(&state_map);
 	__u64 monotonic_ns = bpf_ktime_get_ns();
 	__u64 jiffies = bpf_jiffies64();
-	const struct snapshot_slot *slot;
 	struct xrelay_state state;
 
-	if (!snapshot || !source)
+	if (!snapshot || !config || !source)
 		return 0;
 	bpf_spin_lock(&source->lock);
 	words_copy(&state, &source->state, sizeof(state));
@@ -124,37 +144,40 @@ __noinline int snapshot_refresh(void)
 	bpf_spin_lock(&snapshot->lock);
 	if (monotonic_ns > snapshot->monotonic_ns)
 		WRITE_ONCE(snapshot->monotonic_ns, monotonic_ns);
-	slot = snapshot_slot(snapshot);
-	if (words_differ(&slot->state, &state, sizeof(state)))
+	if (words_differ(&snapshot_slot(snapshot)->state, &state, sizeof(state)))
 		snapshot_adopt(snapshot, &state);
-	else
-		snapshot_tick(snapshot, slot_now(slot, snapshot->monotonic_ns));
-	WRITE_ONCE(snapshot->jiffies, jiffies);
+	snapshot_tick(snapshot, snapshot_inputs(config, &state, jiffies));
 	bpf_spin_unlock(&snapshot->lock);
 
 	words_wipe(state.ping_key, sizeof(state.ping_key));
 	return 0;
 }
 
-/*
- * The active slot, up to date with the clock and with what a forwarded packet
- * uses of @state or, if @whole, with all of it.
- */
-static __always_inline const struct snapshot_slot *
-snapshot_current(struct xrelay_snapshot *snapshot,
-		 const struct xrelay_state *state, bool whole)
+/* Has the clock ticked, or anything changed that a forwarded packet depends on? */
+static __always_inline bool snapshot_stale(const struct xrelay_snapshot *snapshot,
+					   const struct xrelay_config *config,
+					   const struct xrelay_state *state)
 {
-	const struct snapshot_slot *slot = snapshot_slot(snapshot);
-	const struct xrelay_state *seen = &slot->state;
+	const struct snapshot_inputs inputs = snapshot_inputs(config, state, bpf_jiffies64());
+	const struct snapshot_inputs *seen = &snapshot->inputs;
 
-	if (likely(bpf_jiffies64() == snapshot->jiffies &&
-		   state->timestamp == seen->timestamp &&
-		   state->written_ns == seen->written_ns &&
-		   load64(state->magics) == load64(seen->magics) &&
-		   !(whole && words_differ(state, seen, sizeof(*state)))))
-		return slot;
-	snapshot_refresh();
+	return inputs.jiffies != seen->jiffies || inputs.timestamp != seen->timestamp ||
+	       inputs.written_ns != seen->written_ns || !snapshot_stamps_alike(&inputs, seen);
+}
+
+/* The active slot, with the @size bytes of the state at @offset up to date too. */
+static __always_inline const struct snapshot_slot *
+snapshot_slot_checked(struct xrelay_snapshot *snapshot, __u32 offset, __u32 size)
+{
+	const void *state = map_only_value(&state_map);
+
+	if (state && words_differ(state + offset, (void *)&snapshot_slot(snapshot)->state + offset, size))
+		snapshot_refresh();
 	return snapshot_slot(snapshot);
 }
+
+#define SNAPSHOT_SLOT_FOR(snapshot, field)                                    \
+	snapshot_slot_checked(snapshot, offsetof(struct xrelay_state, field), \
+			      sizeof(((struct xrelay_state *)0)->field))
 
 #endif /* XRELAY_BPF_SNAPSHOT_H */

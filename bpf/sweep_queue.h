@@ -18,7 +18,7 @@ enum sweep_kind { SWEEP_SESSION, SWEEP_CLIENT, SWEEP_NODE, SWEEP_RESERVE };
  */
 struct sweep_record {
 	union {
-		struct session_key session;
+		__u64 session;
 		struct whitelist_key peer;
 	};
 	__u64 expire_timestamp; /* as last seen: it only grows */

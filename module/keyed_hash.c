@@ -6,15 +6,21 @@
 
 DEFINE_STATIC_KEY_FALSE(xrelay_use_sha_ni);
 
-void xrelay_keyed_hash_library(const u8 *key, u64 first, u64 second, u64 third,
+u64 xrelay_keyed_hash_library(const u8 *key, u64 first, u64 second, u64 third,
 			       u32 tail_size, struct keyed_digest *digest)
 {
 	struct {
 		u8 key[XRELAY_KEY_SIZE];
 		u64 tail[3];
 	} message = { .tail = { first, second, third } };
+	struct keyed_digest whole;
 
 	memcpy(message.key, key, sizeof(message.key));
-	sha256((const u8 *)&message, sizeof(message.key) + tail_size, (u8 *)digest);
+	sha256((const u8 *)&message, sizeof(message.key) + tail_size, (u8 *)&whole);
+	first = whole.words[0];
+	if (digest)
+		*digest = whole;
+	memzero_explicit(&whole, sizeof(whole));
 	memzero_explicit(&message, sizeof(message));
+	return first;
 }

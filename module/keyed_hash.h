@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* SHA-256 of a key and a short tail: one block, once for each packet. */
+/*
+ * SHA-256 of a key and a short tail: one block, once for each packet. Every
+ * implementation returns the first eight bytes of the hash, which is all that a
+ * header tag takes, and stores the whole of it unless @digest is NULL.
+ */
 #ifndef XRELAY_KEYED_HASH_H
 #define XRELAY_KEYED_HASH_H
 
@@ -12,59 +16,59 @@ struct keyed_digest {
 	u64 words[XRELAY_SHA256_SIZE / sizeof(u64)];
 };
 
-DECLARE_STATIC_KEY_FALSE(xrelay_use_sha_ni);
+/* The words and size of a struct keyed_tail, so that they travel in registers. */
+typedef u64 keyed_hash_t(const u8 *key, u64 first, u64 second, u64 third, u32 tail_size,
+			 struct keyed_digest *digest);
 
-void xrelay_keyed_hash_library(const u8 *key, u64 first, u64 second, u64 third,
-			       u32 tail_size, struct keyed_digest *digest);
+keyed_hash_t xrelay_keyed_hash_library;
+
+DECLARE_STATIC_KEY_FALSE(xrelay_use_sha_ni);
 
 #ifdef CONFIG_X86_64
 #include <asm/cpufeature.h>
 #include <asm/fpu/api.h>
+
+asmlinkage keyed_hash_t xrelay_sha256_ni;
 
 static inline bool xrelay_sha_ni_available(void)
 {
 	return boot_cpu_has(X86_FEATURE_SHA_NI) && boot_cpu_has(X86_FEATURE_XMM4_1);
 }
 
-asmlinkage void xrelay_sha256_ni(const u8 *key, u64 first, u64 second, u64 third,
-				 u32 tail_size, struct keyed_digest *digest);
-
 /* False if the task that this softirq interrupted is using the FPU. */
-static __always_inline bool xrelay_keyed_hash_sha_ni(const u8 *key,
-						     struct keyed_tail tail,
-						     struct keyed_digest *digest)
+static __always_inline bool xrelay_simd_begin(void)
 {
 	if (unlikely(!irq_fpu_usable()))
 		return false;
 	/* Integer instructions only, so neither MXCSR nor x87 needs setting up. */
 	kernel_fpu_begin_mask(0);
-	xrelay_sha256_ni(key, tail.words[0], tail.words[1], tail.words[2],
-			 tail.size, digest);
-	kernel_fpu_end();
 	return true;
 }
-#else
-static inline bool xrelay_sha_ni_available(void)
-{
-	return false;
-}
 
-static inline bool xrelay_keyed_hash_sha_ni(const u8 *key, struct keyed_tail tail,
-					    struct keyed_digest *digest)
-{
-	return false;
-}
+#define xrelay_simd_end kernel_fpu_end
+#else
+#define xrelay_sha_ni_available() false
+#define xrelay_simd_begin() false
+#define xrelay_simd_end() ((void)0)
+#define xrelay_sha256_ni xrelay_keyed_hash_library
 #endif
 
-static __always_inline void xrelay_keyed_hash(const u8 *key,
-					      struct keyed_tail tail,
-					      struct keyed_digest *digest)
+/* May this call use SHA-NI? If so, xrelay_keyed_hash() must follow. */
+static __always_inline bool xrelay_keyed_hash_begin(void)
 {
-	if (static_branch_likely(&xrelay_use_sha_ni) &&
-	    xrelay_keyed_hash_sha_ni(key, tail, digest))
-		return;
-	xrelay_keyed_hash_library(key, tail.words[0], tail.words[1],
-				  tail.words[2], tail.size, digest);
+	return static_branch_likely(&xrelay_use_sha_ni) && xrelay_simd_begin();
+}
+
+static __always_inline u64 xrelay_keyed_hash(bool simd, const u8 *key, struct keyed_tail tail,
+					     struct keyed_digest *digest)
+{
+	u64 first;
+
+	if (unlikely(!simd))
+		return xrelay_keyed_hash_library(key, tail.words[0], tail.words[1], tail.words[2], tail.size, digest);
+	first = xrelay_sha256_ni(key, tail.words[0], tail.words[1], tail.words[2], tail.size, digest);
+	xrelay_simd_end();
+	return first;
 }
 
 #endif /* XRELAY_KEYED_HASH_H */

@@ -4,6 +4,7 @@
  * has the size given with it; whether that is the size needed is checked here.
  * They run in softirq, and neither sleep nor allocate.
  */
+#include <crypto/algapi.h>
 #include <crypto/chacha20poly1305.h>
 #include <crypto/sha2.h>
 #include <linux/bpf.h>
@@ -17,20 +18,6 @@
 
 /* Bounds the time that one call spends in softirq. */
 #define MAX_DATA_SIZE 65536
-
-/* Constant in time. Wipes @digest, which would let its holder pass the check. */
-static __always_inline bool digest_consume(struct keyed_digest *digest,
-					   const u8 *expected, u32 size)
-{
-	u64 difference = 0;
-
-	for (u32 i = 0; i < size / sizeof(u64); i++) {
-		difference |= digest->words[i] ^ load64(expected + i * sizeof(u64));
-		OPTIMIZER_HIDE_VAR(difference);
-	}
-	memzero_explicit(digest, sizeof(*digest));
-	return !difference;
-}
 
 __bpf_kfunc_start_defs();
 
@@ -84,15 +71,12 @@ __bpf_kfunc int bpf_xrelay_header_verify(void *key, int key__sz, void *packet,
 					 int packet__sz)
 {
 	const struct route_session_packet *fields = packet;
-	struct keyed_digest digest;
+	bool simd;
 
 	if (key__sz != XRELAY_KEY_SIZE || packet__sz != sizeof(*fields))
 		return 0;
-	xrelay_keyed_hash(key,
-			  route_header_tail(fields->prefix.type, &fields->header),
-			  &digest);
-	return digest_consume(&digest, packet + offsetof(typeof(*fields), tag),
-			      sizeof(fields->tag));
+	simd = xrelay_keyed_hash_begin();
+	return xrelay_keyed_hash(simd, key, route_header_tail(fields->prefix.type, &fields->header), NULL) == fields->tag;
 }
 
 /**
@@ -110,11 +94,15 @@ __bpf_kfunc int bpf_xrelay_ping_verify(void *key, int key__sz, void *token,
 				       struct route_ping_claim *claim)
 {
 	struct keyed_digest digest;
+	bool simd, right;
 
 	if (key__sz != XRELAY_KEY_SIZE || token__sz != sizeof(digest))
 		return 0;
-	xrelay_keyed_hash(key, route_ping_tail(claim), &digest);
-	return digest_consume(&digest, token, sizeof(digest));
+	simd = xrelay_keyed_hash_begin();
+	xrelay_keyed_hash(simd, key, route_ping_tail(claim), &digest);
+	right = !crypto_memneq(&digest, token, sizeof(digest));
+	memzero_explicit(&digest, sizeof(digest));
+	return right;
 }
 
 __bpf_kfunc_end_defs();

@@ -84,40 +84,31 @@ static bool test_decrypt(struct inputs *in)
 	       !memcmp(text, plaintext, strlen(plaintext));
 }
 
-static bool library_gives(const u8 *key, struct keyed_tail tail, const u8 *answer)
+static bool hash_gives(bool sha_ni, const u8 *key, struct keyed_tail tail, const u8 *answer)
 {
 	struct keyed_digest digest;
 
-	xrelay_keyed_hash_library(key, tail.words[0], tail.words[1],
-				  tail.words[2], tail.size, &digest);
-	return !memcmp(&digest, answer, sizeof(digest));
-}
-
-static bool sha_ni_gives(const u8 *key, struct keyed_tail tail, const u8 *answer)
-{
-	struct keyed_digest digest;
-
-	return xrelay_keyed_hash_sha_ni(key, tail, &digest) &&
+	if (sha_ni && !xrelay_simd_begin())
+		return false;
+	return xrelay_keyed_hash(sha_ni, key, tail, &digest) == load64(answer) &&
 	       !memcmp(&digest, answer, sizeof(digest));
 }
 
-static bool test_keyed_hash(struct inputs *in,
-			    bool (*gives)(const u8 *, struct keyed_tail, const u8 *))
+static bool test_keyed_hash(struct inputs *in, bool sha_ni)
 {
-	return gives(in->crypto.key,
-		     route_header_tail(in->packet.prefix.type, &in->packet.header),
-		     header_digest) &&
-	       gives(in->crypto.key, route_ping_tail(&in->claim), ping_digest);
+	return hash_gives(sha_ni, in->crypto.key,
+			  route_header_tail(in->packet.prefix.type, &in->packet.header), header_digest) &&
+	       hash_gives(sha_ni, in->crypto.key, route_ping_tail(&in->claim), ping_digest);
 }
 
 static bool test_library(struct inputs *in)
 {
-	return test_keyed_hash(in, library_gives);
+	return test_keyed_hash(in, false);
 }
 
 static bool test_sha_ni(struct inputs *in)
 {
-	return !xrelay_sha_ni_available() || test_keyed_hash(in, sha_ni_gives);
+	return !xrelay_sha_ni_available() || test_keyed_hash(in, true);
 }
 
 static bool test_header_verify(struct inputs *in)

@@ -43,8 +43,10 @@
 
 .text
 /*
- * void xrelay_sha256_ni(const u8 *key, u64 first, u64 second, u64 third,
- *			 u32 tail_size, struct keyed_digest *digest);
+ * u64 xrelay_sha256_ni(const u8 *key, u64 first, u64 second, u64 third,
+ *			u32 tail_size, struct keyed_digest *digest);
+ *
+ * Returns the first eight bytes of the hash. @digest, for all of it, may be NULL.
  */
 SYM_FUNC_START(xrelay_sha256_ni)
 	movdqa		.Lswap_words(%rip), SWAP
@@ -73,11 +75,15 @@ SYM_FUNC_START(xrelay_sha256_ni)
 
 	movdqa		CDGH, TMP
 	punpckhqdq	ABEF, TMP
-	punpcklqdq	ABEF, CDGH
 	pshufb		.Lreverse(%rip), TMP
+	movq		TMP, %rax
+	test		DIGEST, DIGEST
+	jz		.Ldone
+	punpcklqdq	ABEF, CDGH
 	pshufb		.Lreverse(%rip), CDGH
 	movdqu		TMP, (DIGEST)
 	movdqu		CDGH, 16(DIGEST)
+.Ldone:
 	RET
 SYM_FUNC_END(xrelay_sha256_ni)
 

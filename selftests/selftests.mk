@@ -18,7 +18,7 @@ $(BUILD)/obj/selftests/%.bpf.o: selftests/%.bpf.c
 
 # The benchmark
 
-$(BUILD)/bench/stubbed.bpf.o: BPF_FIRST := -Iselftests/bench/stub
+$(BUILD)/bench/stubbed.bpf.o: BPF_FLAGS += -include selftests/bench/stub/crypto.h
 $(BUILD)/bench/stubbed.bpf.o: bpf/xrelay.bpf.c
 	@mkdir -p $(@D)
 	$(compile_bpf)

@@ -56,6 +56,13 @@ static __always_inline __u32 sha256_add(__u32 sum, __u32 term)
 	return sum;
 }
 
+/* @base, with the bits in @difference flipped where @selector is set. */
+static __always_inline __u32 sha256_choose(__u32 selector, __u32 difference, __u32 base)
+{
+	asm volatile("%0 &= %1" : "+w"(difference) : "w"(selector));
+	return difference ^ base;
+}
+
 static __always_inline __u32 sha256_schedule(volatile __u32 *w, int round)
 {
 	__u32 word = w[round % 16];
@@ -78,7 +85,7 @@ __noinline int sha256_one_block(struct sha256_block *block)
 	const __u32 a_to_d[] = { SHA256_INITIAL_A, SHA256_INITIAL_B, SHA256_INITIAL_C, SHA256_INITIAL_D };
 	const __u32 e_to_h[] = { SHA256_INITIAL_E, SHA256_INITIAL_F, SHA256_INITIAL_G, SHA256_INITIAL_H };
 	__u32 a = a_to_d[0], b = a_to_d[1], b_xor_c = b ^ a_to_d[2];
-	__u32 e = e_to_h[0], f = e_to_h[1], g = e_to_h[2];
+	__u32 e = e_to_h[0], f = e_to_h[1];
 	volatile struct sha256_block *memory = block;
 
 	if (!block)
@@ -92,17 +99,17 @@ __noinline int sha256_one_block(struct sha256_block *block)
 #pragma unroll
 	for (int i = 0; i < 64; i++) {
 		__u32 sum = sha256_schedule(memory->words, i) + constants[i];
+		__u32 g = memory->e[(i + 1) % 4];
 
 		sum = sha256_add(sum, memory->e[i % 4]);
-		sum = sha256_add(sum, g ^ (e & (f ^ g)));
+		sum = sha256_add(sum, sha256_choose(e, f ^ g, g));
 		sum = sha256_add(sum, sha256_big_sigma(e, 6, 11, 25));
-		g = f;
 		f = e;
 		e = sha256_add(memory->a[i % 4], sum);
 		memory->e[i % 4] = e;
 
 		sum = sha256_add(sum, sha256_big_sigma(a, 2, 13, 22));
-		sum = sha256_add(sum, b ^ ((a ^ b) & b_xor_c));
+		sum = sha256_add(sum, sha256_choose(a ^ b, b_xor_c, b));
 		b_xor_c = a ^ b;
 		b = a;
 		a = sum;

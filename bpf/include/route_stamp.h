@@ -8,24 +8,28 @@
 
 #include "route_wire.h"
 
-/* A route_prefix as words: packet bytes 0 to 1, 2 to 9 and 10 to 17. */
+/* Packet byte 1, and bytes 2 to 17 as words. */
 struct route_stamp {
-	__u16 head;
-	__u64 low;
-	__u64 high;
+	__u32 pittle;
+	__u32 words[4];
+};
+
+/* What a stamp takes from the magic and the addresses: all but the length. */
+struct route_stamp_hop {
+	__u64 hash;
+	__u32 address_sum;
 };
 
 /* Bytes that are a base plus a field of the hash: byte, base, shift, bits. */
 /* clang-format off */
-#define STAMP_LOW_FIELDS(X) (	\
-	X(3,  42, 54, 2) |	\
-	X(4, 200, 24, 5) |	\
-	X(5,   5, 18, 6) |	\
-	X(6,   0,  0, 8) |	\
-	X(7,  78, 16, 2) |	\
-	X(8,  96, 32, 7) |	\
-	X(9, 100, 10, 6))
-#define STAMP_HIGH_FIELDS(X) (	\
+#define STAMP_FIELDS(X) (	\
+	X(3,   42, 54, 2) |	\
+	X(4,  200, 24, 5) |	\
+	X(5,    5, 18, 6) |	\
+	X(6,    0,  0, 8) |	\
+	X(7,   78, 16, 2) |	\
+	X(8,   96, 32, 7) |	\
+	X(9,  100, 10, 6) |	\
 	X(12, 124, 40, 3) |	\
 	X(13, 175, 13, 3) |	\
 	X(14,  33, 48, 6) |	\
@@ -38,8 +42,9 @@ struct route_stamp {
 #define STAMP_CHOICES_11 0x5325U
 #define STAMP_CHOICES_15 0x0d2b0561U
 
-#define STAMP_SHIFT(byte) (((byte) - 2) % 8 * 8)
-#define STAMP_AT(byte, value) ((__u64)(value) << STAMP_SHIFT(byte))
+/* Each yields its byte's share of the stamp's word number @word. */
+#define STAMP_AT(byte, value) \
+	(((byte) - 2) / 4 == word ? (__u32)(value) << ((byte) - 2) % 4 * 8 : 0)
 #define STAMP_BASE(byte, base, shift, bits) STAMP_AT(byte, base)
 #define STAMP_SPAN(byte, base, shift, bits) STAMP_AT(byte, (1 << (bits)) - 1)
 #define STAMP_FIELD(byte, base, shift, bits) \
@@ -66,12 +71,27 @@ static XRELAY_INLINE __u64 route_stamp_seed(const __u8 *magic)
 			 load32(magic + 4));
 }
 
-static XRELAY_INLINE __u8 route_pittle_first(__u32 from, __u32 to, __u16 length)
+static XRELAY_INLINE __u32 stamp_address_sum(__be32 from_address, __be32 to_address)
 {
 	const __u32 even = 0x00ff00ff;
-	__u32 pairs = (from & even) + (from >> 8 & even) + (to & even) +
-		      (to >> 8 & even) + (length & 0xff) + (length >> 8);
-	__u32 sum = pairs + (pairs >> 16);
+	__u32 from = (__force __u32)from_address;
+	__u32 to = (__force __u32)to_address;
+	__u32 pairs = (from & even) + (from >> 8 & even) + (to & even) + (to >> 8 & even);
+
+	return (pairs & 0xffff) + (pairs >> 16);
+}
+
+static XRELAY_INLINE struct route_stamp_hop route_stamp_hop(__u64 seed, __be32 from, __be32 to)
+{
+	return (struct route_stamp_hop){
+		fnv_add32(fnv_add32(seed, (__force __u32)from), (__force __u32)to),
+		stamp_address_sum(from, to)
+	};
+}
+
+static XRELAY_INLINE __u8 route_pittle_first(__u32 address_sum, __u16 length)
+{
+	__u32 sum = address_sum + (length & 0xff) + (length >> 8);
 
 	return (sum ^ sum >> 8 ^ 193) | 1;
 }
@@ -86,54 +106,78 @@ static XRELAY_INLINE __u8 stamp_choose(__u32 choices, __u32 index)
 	return choices >> index * 8;
 }
 
-static XRELAY_INLINE struct route_stamp
-route_stamp_make(__u8 type, __u64 seed, __be32 from_address, __be32 to_address,
-		 __u16 length)
+static XRELAY_INLINE __u32 stamp_bases(int word)
 {
-	__u32 from = (__force __u32)from_address;
-	__u32 to = (__force __u32)to_address;
-	__u64 hash = fnv_add16(fnv_add32(fnv_add32(seed, from), to), length);
-	__u8 pittle = route_pittle_first(from, to, length);
-	struct route_stamp stamp = {
-		.head = type | pittle << 8,
-		.low = STAMP_LOW_FIELDS(STAMP_FIELD) +
-		       STAMP_LOW_FIELDS(STAMP_BASE),
-		.high = STAMP_HIGH_FIELDS(STAMP_FIELD) +
-			STAMP_HIGH_FIELDS(STAMP_BASE),
-	};
-
-	stamp.low |= route_pittle_second(pittle);
-	stamp.high |=
-		STAMP_AT(10, stamp_choose(STAMP_CHOICES_10, hash >> 56 & 1)) |
-		STAMP_AT(11, stamp_choose(STAMP_CHOICES_11, hash >> 39 & 1)) |
-		STAMP_AT(15, stamp_choose(STAMP_CHOICES_15, hash >> 8 & 3));
-	return stamp;
+	return STAMP_FIELDS(STAMP_BASE);
 }
 
-static XRELAY_INLINE struct route_stamp route_stamp_read(const void *packet)
+/* The bits in which a plausible word may differ from its bases. */
+static XRELAY_INLINE __u32 stamp_spans(int word)
 {
-	const __u8 *bytes = packet;
-
-	return (struct route_stamp){ load16(bytes), load64(bytes + 2),
-				     load64(bytes + 10) };
+	/* Deployed filters allow byte 9 one bit more than the hash fills. */
+	return STAMP_FIELDS(STAMP_SPAN) | STAMP_AT(9, 0x7f) | STAMP_AT(2, 0xff) |
+	       STAMP_AT(10, 0xff) | STAMP_AT(11, 0xff) | STAMP_AT(15, 0xff);
 }
 
-static XRELAY_INLINE void route_stamp_write(void *packet,
-					    struct route_stamp stamp)
+static XRELAY_INLINE __u32 stamp_word(int word, __u64 hash, __u8 pittle)
 {
-	__u8 *bytes = packet;
+	__u32 value = (STAMP_FIELDS(STAMP_FIELD) + stamp_bases(word)) |
+		      STAMP_AT(2, route_pittle_second(pittle)) |
+		      STAMP_AT(10, stamp_choose(STAMP_CHOICES_10, hash >> 56 & 1)) |
+		      STAMP_AT(11, stamp_choose(STAMP_CHOICES_11, hash >> 39 & 1)) |
+		      STAMP_AT(15, stamp_choose(STAMP_CHOICES_15, hash >> 8 & 3));
 
-	store16(bytes, stamp.head);
-	store64(bytes + 2, stamp.low);
-	store64(bytes + 10, stamp.high);
+	XRELAY_SETTLE(value);
+	return value;
 }
 
-/* Bit 7 of each byte of @choices that equals @byte, or of one above it. */
-static XRELAY_INLINE __u32 stamp_is_choice(__u32 choices, __u8 byte)
+static XRELAY_INLINE struct route_stamp route_stamp_make(struct route_stamp_hop hop, __u16 length)
 {
-	__u32 difference = choices ^ byte * 0x01010101U;
+	__u8 pittle = route_pittle_first(hop.address_sum, length);
+	__u64 hash = fnv_add16(hop.hash, length);
 
-	return (difference - 0x01010101U) & ~difference & 0x80808080U;
+	XRELAY_SETTLE(hash);
+	return (struct route_stamp){ pittle,
+				     { stamp_word(0, hash, pittle), stamp_word(1, hash, pittle),
+				       stamp_word(2, hash, pittle), stamp_word(3, hash, pittle) } };
+}
+
+static XRELAY_INLINE void route_stamp_write(__u8 *packet, struct route_stamp stamp)
+{
+	packet[1] = stamp.pittle;
+	for (size_t i = 0; i < 4; i++)
+		store32(packet + 2 + 4 * i, stamp.words[i]);
+}
+
+static XRELAY_INLINE bool route_stamp_matches(const __u8 *packet, struct route_stamp stamp)
+{
+	for (size_t i = 0; i < 4; i++)
+		if (load32(packet + 2 + 4 * i) != stamp.words[i])
+			return false;
+	return packet[1] == stamp.pittle;
+}
+
+/*
+ * Words @word and @word + 1 at once. A byte below its base wraps out of its
+ * span, so borrows are harmless.
+ */
+static XRELAY_INLINE bool stamp_in_range(const __u8 *packet, int word)
+{
+	__u64 bases = (__u64)stamp_bases(word + 1) << 32 | stamp_bases(word);
+	__u64 spans = (__u64)stamp_spans(word + 1) << 32 | stamp_spans(word);
+
+	return !((load64(packet + 2 + 4L * word) - bases) & ~spans);
+}
+
+/* Some bits of each choice happen to spell its place in the list. */
+static XRELAY_INLINE bool stamp_choices_valid(const __u8 *packet)
+{
+	const __u32 firsts = (STAMP_CHOICES_10 & 0xff) | (STAMP_CHOICES_11 & 0xff) << 8;
+	const __u32 seconds = STAMP_CHOICES_10 >> 8 | (STAMP_CHOICES_11 & 0xff00);
+	__u32 changed = load16(packet + 10) ^ firsts;
+
+	return changed == ((changed >> 6 & 0x0101) * 0xff & (firsts ^ seconds)) &&
+	       packet[15] == stamp_choose(STAMP_CHOICES_15, packet[15] >> 2 & 3);
 }
 
 /*
@@ -141,30 +185,16 @@ static XRELAY_INLINE __u32 stamp_is_choice(__u32 choices, __u8 byte)
  * @sdk_pittle also admits relay-sdk's second byte, which adds 1 where the
  * protocol ORs it.
  */
-static XRELAY_INLINE bool route_stamp_plausible(const void *packet,
-						const __u8 *sdk_pittle)
+static XRELAY_INLINE bool route_stamp_plausible(const __u8 *packet, const __u8 *sdk_pittle)
 {
-	/* Deployed filters allow byte 9 one bit more than the hash fills. */
-	const __u64 low_span = STAMP_LOW_FIELDS(STAMP_SPAN) |
-			       STAMP_AT(2, 0xff) | STAMP_AT(9, 0x7f);
-	const __u64 high_span = STAMP_HIGH_FIELDS(STAMP_SPAN) |
-				STAMP_AT(10, 0xff) | STAMP_AT(11, 0xff) |
-				STAMP_AT(15, 0xff);
-	const __u8 *bytes = packet;
-
-	/* A byte below its base wraps out of its span, so borrows are harmless. */
-	if ((load64(bytes + 2) - STAMP_LOW_FIELDS(STAMP_BASE)) & ~low_span)
+	if (!stamp_in_range(packet, 0) || !stamp_in_range(packet, 2))
 		return false;
-	if ((load64(bytes + 10) - STAMP_HIGH_FIELDS(STAMP_BASE)) & ~high_span)
+	if (packet[0] < ROUTE_REQUEST || packet[0] >= ROUTE_TYPE_END)
 		return false;
-	if (bytes[0] < ROUTE_REQUEST || bytes[0] >= ROUTE_TYPE_END)
+	if (packet[2] != route_pittle_second(packet[1]) &&
+	    !(*sdk_pittle && packet[2] == (__u8)((packet[1] ^ 142) + 1)))
 		return false;
-	if (bytes[2] != route_pittle_second(bytes[1]) &&
-	    !(*sdk_pittle && bytes[2] == (__u8)((bytes[1] ^ 142) + 1)))
-		return false;
-	return stamp_is_choice(STAMP_CHOICES_10 * 0x10001, bytes[10]) &&
-	       stamp_is_choice(STAMP_CHOICES_11 * 0x10001, bytes[11]) &&
-	       stamp_is_choice(STAMP_CHOICES_15, bytes[15]);
+	return stamp_choices_valid(packet);
 }
 
 #endif /* XRELAY_ROUTE_STAMP_H */

@@ -12,6 +12,7 @@
  */
 static XRELAY_INLINE __u16 checksum_fold(__u64 sum)
 {
+	XRELAY_SETTLE(sum);
 	return sum * 0x0001000100010001ULL >> 48;
 }
 

@@ -101,10 +101,14 @@ struct whitelist_entry {
 	struct xrelay_link link;
 };
 
-struct session_key {
-	__u64 session_id;
-	__u64 session_version;
-};
+/*
+ * The key of session_map. One word is looked up faster than two; the value
+ * holds id and version, and two sessions meet under one key by a chance of 2^-64.
+ */
+static XRELAY_INLINE __u64 session_map_key(__u64 session_id, __u8 session_version)
+{
+	return session_id + session_version * 0x9e3779b97f4a7c15ULL;
+}
 
 enum route_direction { TO_NEXT, TO_PREV, ROUTE_DIRECTIONS };
 
@@ -114,22 +118,25 @@ struct replay_window {
 	__u64 below; /* bit n: highest - 1 - n has been seen */
 };
 
+#define SESSION_WAY_LOCKED 0xffffffffU
+
 /* One direction of a session: one cache line. */
 struct session_way {
+	__u32 packets; /* modulo 2^31, or SESSION_WAY_LOCKED */
+	__u32 kbps;
 	struct replay_window window;
 	__u64 bucket_full_ns;
-	__u64 reserved;
-	struct xrelay_link link; /* from the whitelist, good for @epoch */
-	__u32 kbps;
+	/* What follows is worked out once, and holds during this epoch. */
 	__u32 epoch;
-	__be16 port;
-	__be16 sender_port; /* found in the whitelist during @epoch */
-	__u32 packets;
+	__be16 sender_port;
+	__u16 stamp_address_sum;
+	__u64 stamp_hash;
+	struct xrelay_link link;
 };
 
 /*
- * With the hash table's own header an entry fills five whole cache lines, of
- * which a game packet touches three.
+ * After the 56 bytes of the hash table's header and key, an entry fills five
+ * whole cache lines. A game packet touches the first two and one way.
  */
 struct route_session {
 	__u64 expire_timestamp;
@@ -137,18 +144,18 @@ struct route_session {
 	__u8 session_version;
 	__u8 first_hop;
 	__u8 internal; /* a bit for each direction */
-	struct bpf_spin_lock lock;
+	__be16 ports[ROUTE_DIRECTIONS];
 	__u64 session_id;
 	__be32 addresses[ROUTE_DIRECTIONS];
 	__u8 session_key[XRELAY_KEY_SIZE];
+	__u32 drops[ROUTE_DIRECTIONS];
 	struct session_way ways[ROUTE_DIRECTIONS];
 	struct replay_window control_windows[ROUTE_DIRECTIONS];
-	__u64 drops[ROUTE_DIRECTIONS];
-	__u8 reserved[16];
+	__u8 reserved[32];
 };
 
-XRELAY_ASSERT_OFFSET(struct route_session, ways[1], 128);
-XRELAY_ASSERT_SIZE(struct route_session, 256);
+XRELAY_ASSERT_OFFSET(struct route_session, ways[1], 136);
+XRELAY_ASSERT_SIZE(struct route_session, 264);
 
 enum allow_match { ALLOW_ANY_PORT, ALLOW_LOCAL_PORT, ALLOW_REMOTE_PORT };
 
@@ -178,10 +185,20 @@ struct old_ping_key {
 	__u64 retired_timestamp;
 };
 
+/* What a forwarded packet depends on: a change to any of it brings a refresh. */
+struct snapshot_inputs {
+	__u64 jiffies;
+	__u64 timestamp;
+	__u64 written_ns;
+	__u64 magic;
+	__u64 addresses;
+	__u64 address_mode;
+};
+
 struct xrelay_snapshot {
 	__u32 layout_version;
 	__u32 crypto; /* enum xrelay_crypto */
-	__u64 jiffies;
+	struct snapshot_inputs inputs;
 	__u64 now;
 	__u64 monotonic_ns;
 	__u64 epoch_start_ns;

@@ -28,6 +28,9 @@
 #define XRELAY_ASSERT_OFFSET(type, field, offset) \
 	_Static_assert(offsetof(type, field) == (offset), #field " has moved")
 
+/* Makes the compiler finish a value here, and forget how it came about. */
+#define XRELAY_SETTLE(value) __asm__ __volatile__("" : "+r"(value))
+
 #define XRELAY_KEY_SIZE 32
 #define XRELAY_SHA256_SIZE 32
 #define XRELAY_NONCE_SIZE 24

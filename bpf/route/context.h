@@ -4,14 +4,13 @@
 #define XRELAY_BPF_ROUTE_CONTEXT_H
 
 #include "frame.h"
+#include "snapshot.h"
 
 struct route {
 	struct frame *frame;
 	struct xrelay_snapshot *snapshot;
-	const struct snapshot_slot *slot;
 	struct departure *out;
-	/* The source as the receiver will see it, which NAT may change. */
-	__be32 stamp_address;
+	struct route_stamp_hop stamp;
 };
 
 static __always_inline __be32 route_sender_address(const struct route *route)
@@ -38,18 +37,25 @@ static __always_inline void *route_packet(const struct route *route, __u32 size)
 	return frame->payload + size <= frame->end ? frame->payload : NULL;
 }
 
-/* Choose the source for a forwarded packet, whose next hop may be @internal. */
-static __always_inline void route_leave_for(struct route *route, bool internal)
+/* The address that a forwarded packet leaves from. Its next hop may be @internal. */
+static __always_inline __be32 route_source(const struct xrelay_config *config, bool internal)
 {
-	const struct xrelay_config *config = route->frame->config;
+	if (unlikely(config->address_mode == XRELAY_ADDRESS_DUAL) && !internal)
+		return config->public_address;
+	return config_internal_address(config);
+}
 
-	route->out->from_address = config_internal_address(config);
-	route->stamp_address = route->out->from_address;
-	if (config->address_mode == XRELAY_ADDRESS_INTERNAL || internal)
-		return;
-	route->stamp_address = config->public_address;
-	if (config->address_mode == XRELAY_ADDRESS_DUAL)
-		route->out->from_address = config->public_address;
+/* That address as the next hop will see it, after any NAT. */
+static __always_inline __be32 route_apparent_source(const struct xrelay_config *config, bool internal)
+{
+	if (config->address_mode != XRELAY_ADDRESS_INTERNAL && !internal)
+		return config->public_address;
+	return config_internal_address(config);
+}
+
+static __always_inline struct route_stamp_hop route_hop(const struct route *route, __be32 from, __be32 to)
+{
+	return route_stamp_hop(snapshot_slot(route->snapshot)->stamp_seeds[MAGIC_CURRENT], from, to);
 }
 
 #endif /* XRELAY_BPF_ROUTE_CONTEXT_H */

@@ -13,10 +13,9 @@
 #include "route/session.h"
 #include "route/whitelist.h"
 
-/* Constant in each caller, so each type gets straight code of its own. */
 struct forward_rule {
-	enum route_direction to;
-	bool game_data;
+	__u8 to;
+	__u8 game_data;
 	__u16 min_size;
 	__u16 max_size;
 	__u8 received;
@@ -39,200 +38,191 @@ struct forward_rule {
 	.unverified = COUNTER_##family##_PACKET_HEADER_DID_NOT_VERIFY,    \
 	.forwarded = COUNTER_##family##_PACKET_FORWARD_TO_##hop##_HOP
 
-#define DATA_RULE(family, direction, hop)                                       \
-	((const struct forward_rule){                                           \
-		.to = direction,                                                \
-		.game_data = true,                                              \
-		.min_size = sizeof(struct route_session_packet),                \
-		.max_size = sizeof(struct route_session_packet) + ROUTE_MAX_PAYLOAD, \
-		FORWARD_COUNTERS(family, TOO_SMALL, TOO_BIG, hop) })
+#define HEADER_SIZE sizeof(struct route_session_packet)
 
-#define CONTROL_RULE(family, direction, hop, body)                    \
-	((const struct forward_rule){                                 \
-		.to = direction,                                      \
-		.min_size = sizeof(struct route_session_packet) + (body), \
-		.max_size = sizeof(struct route_session_packet) + (body), \
-		FORWARD_COUNTERS(family, WRONG_SIZE, WRONG_SIZE, hop) })
+#define DATA_RULE(family, direction, hop)                               \
+	{ .to = (direction), .game_data = true, .min_size = HEADER_SIZE,  \
+	  .max_size = HEADER_SIZE + ROUTE_MAX_PAYLOAD,                  \
+	  FORWARD_COUNTERS(family, TOO_SMALL, TOO_BIG, hop) }
+
+#define CONTROL_RULE(family, direction, hop, body)           \
+	{ .to = (direction), .min_size = HEADER_SIZE + (body), \
+	  .max_size = HEADER_SIZE + (body),                  \
+	  FORWARD_COUNTERS(family, WRONG_SIZE, WRONG_SIZE, hop) }
+
+static const struct forward_rule forward_rules[16] = {
+	[ROUTE_CLIENT_TO_SERVER] = DATA_RULE(CLIENT_TO_SERVER, TO_NEXT, NEXT),
+	[ROUTE_SERVER_TO_CLIENT] = DATA_RULE(SERVER_TO_CLIENT, TO_PREV, PREVIOUS),
+	[ROUTE_SESSION_PING] = CONTROL_RULE(SESSION_PING, TO_NEXT, NEXT, 8),
+	[ROUTE_SESSION_PONG] = CONTROL_RULE(SESSION_PONG, TO_PREV, PREVIOUS, 8),
+	[ROUTE_RESPONSE] = CONTROL_RULE(ROUTE_RESPONSE, TO_PREV, PREVIOUS, 0),
+	[ROUTE_CONTINUE_RESPONSE] = CONTROL_RULE(CONTINUE_RESPONSE, TO_PREV, PREVIOUS, 0),
+};
 
 struct forward {
+	const struct forward_rule *rule;
+	enum route_direction to;
 	struct route_session_packet *packet;
-	struct session_key key;
 	struct route_session *session;
-	__u32 epoch;
-	/* Set only if the session's memory of the whitelist did not serve. */
+	/* NULL if the session remembers both ends from earlier in this epoch. */
 	struct whitelist_entry *sender;
 };
 
-static __always_inline struct replay_window *
-forward_window(struct route_session *session, const struct forward_rule rule)
+static __always_inline __u64 packet_session_id(const struct route_session_packet *packet)
 {
-	return rule.game_data ? &session->ways[rule.to].window :
-				&session->control_windows[rule.to];
+	return load64((const void *)packet + offsetof(typeof(*packet), header.session_id));
 }
 
 static __always_inline bool forward_remembered(const struct route *route,
-					       const struct forward *forward,
-					       enum route_direction to)
+					       const struct forward *forward)
 {
 	const struct route_session *session = forward->session;
+	const struct session_way *way = &session->ways[forward->to];
 
-	return session && session->ways[to].epoch == forward->epoch &&
-	       session->ways[to].sender_port == route_sender_port(route) &&
-	       session->addresses[!to] == route_sender_address(route);
+	return way->epoch == route->snapshot->epoch &&
+	       way->sender_port == route_sender_port(route) &&
+	       session->addresses[!forward->to] == route_sender_address(route);
 }
 
-/* Spares a replayed packet the hash. What counts is the test when it is marked. */
-static __always_inline bool forward_replayed(const struct forward *forward,
-					     const struct forward_rule rule)
-{
-	struct route_session *session = forward->session;
-	const struct replay_window *window = forward_window(session, rule);
-	__u64 sequence = load64(&forward->packet->header);
-	bool seen;
-
-	if (likely(sequence > READ_ONCE(window->highest)))
-		return false;
-	bpf_spin_lock(&session->lock);
-	seen = replay_seen(window, sequence);
-	bpf_spin_unlock(&session->lock);
-	return seen;
-}
-
-/* Use up the sequence and the envelope. The session is locked. */
-static __always_inline struct outcome
-forward_charge(const struct route *route, const struct forward *forward,
-	       const struct forward_rule rule)
-{
-	struct route_session *session = forward->session;
-	struct replay_window *window = forward_window(session, rule);
-	__u64 sequence = load64(&forward->packet->header);
-
-	if (unlikely(!session_is(session, &forward->key)))
-		return OUTCOME(DROP, rule.no_session);
-	if (unlikely(replay_seen(window, sequence)))
-		return OUTCOME(DROP, rule.replayed);
-	replay_mark(window, sequence);
-	if (!rule.game_data ||
-	    likely(envelope_take(route, &session->ways[rule.to])))
-		return CONTINUE;
-	if (!route->frame->config->envelope_count_only)
-		return DROP(ROUTE_ENVELOPE_DROPPED);
-	route->frame->stats->ROUTE_ENVELOPE_EXCEEDED++;
-	return CONTINUE;
-}
-
-/* Find the next hop in the whitelist, and let the session remember both ends. */
+/* Find the next hop, and work out what holds for the rest of the epoch. */
 static __always_inline bool forward_remember(const struct route *route,
-					     const struct forward *forward,
-					     enum route_direction to)
+					     const struct forward *forward)
 {
+	/* Read first: a change after this begins a later epoch. */
+	__u32 epoch = READ_ONCE(route->snapshot->epoch);
 	struct route_session *session = forward->session;
-	struct session_way *way = &session->ways[to];
+	struct session_way *way = &session->ways[forward->to];
 	const struct whitelist_entry *hop =
-		whitelist_find(route, session->addresses[to], way->port);
+		whitelist_find(route, session->addresses[forward->to], session->ports[forward->to]);
+	struct route_stamp_hop stamp;
 
 	if (!hop)
 		return false;
 	whitelist_refresh(route, forward->sender);
-	bpf_spin_lock(&session->lock);
-	if (session_is(session, &forward->key)) {
-		words_copy(&way->link, &hop->link, sizeof(way->link));
-		way->sender_port = route_sender_port(route);
-		way->epoch = forward->epoch;
-	}
-	bpf_spin_unlock(&session->lock);
+	words_copy(&way->link, &hop->link, sizeof(way->link));
+	stamp = session_hop(route, session, forward->to);
+	way->stamp_hash = stamp.hash;
+	way->stamp_address_sum = stamp.address_sum;
+	way->sender_port = route_sender_port(route);
+	way->epoch = epoch;
 	return true;
 }
 
-/* The tag has verified: only now may the session change. */
-static __always_inline struct outcome
-forward_commit(struct route *route, const struct forward *forward,
-	       const struct forward_rule rule)
+/* The way is locked. Nothing changes until the tag has verified. */
+static __always_inline struct outcome forward_locked(struct route *route,
+						     const struct forward *forward)
 {
+	const struct forward_rule *rule = forward->rule;
 	struct route_session *session = forward->session;
-	struct session_way *way = &session->ways[rule.to];
-	bool reachable = likely(!forward->sender) ||
-			 forward_remember(route, forward, rule.to);
-	struct departure *out = route->out;
-	struct outcome outcome;
+	struct session_way *way = &session->ways[forward->to];
+	struct replay_window *window =
+		rule->game_data ? &way->window : &session->control_windows[forward->to];
 
-	bpf_spin_lock(&session->lock);
-	words_copy(&out->link, &way->link, sizeof(out->link));
-	out->to_address = session->addresses[rule.to];
-	out->to_port = way->port;
-	outcome = forward_charge(route, forward, rule);
-	if (likely(outcome.action == ACTION_CONTINUE && reachable))
-		way->packets++;
-	bpf_spin_unlock(&session->lock);
+	if (unlikely(replay_seen(window, load64(&forward->packet->header))))
+		return OUTCOME(DROP, rule->replayed);
+	if (unlikely(!crypto_header_verify(session->session_key, forward->packet)))
+		return OUTCOME(DROP, rule->unverified);
+	if (unlikely(!session_is(session, packet_session_id(forward->packet), forward->packet->header.session_version)))
+		return OUTCOME(DROP, rule->no_session);
 
-	if (unlikely(outcome.action != ACTION_CONTINUE))
-		return outcome;
-	if (unlikely(!reachable))
+	replay_mark(window, load64(&forward->packet->header));
+	if (rule->game_data && unlikely(!envelope_take(route, way))) {
+		if (!route->frame->config->envelope_count_only)
+			return DROP(ROUTE_ENVELOPE_DROPPED);
+		route->frame->stats->ROUTE_ENVELOPE_EXCEEDED++;
+	}
+	if (forward->sender && !forward_remember(route, forward))
 		return DROP(REDIRECT_NOT_IN_WHITELIST);
-	route_leave_for(route, session->internal & 1 << rule.to);
-	out->length = route->frame->length;
-	out->keep_checksum = true;
-	return OUTCOME(SEND, rule.forwarded);
+
+	session_address(route, session, forward->to);
+	words_copy(&route->out->link, &way->link, sizeof(way->link));
+	route->stamp = (struct route_stamp_hop){ way->stamp_hash, way->stamp_address_sum };
+	route->out->length = route->frame->length;
+	route->out->keep_checksum = true;
+	return OUTCOME(SEND, rule->forwarded);
 }
 
-static __always_inline struct outcome
-forward_in_session(struct route *route, const struct forward *forward,
-		   const struct forward_rule rule)
+static __always_inline struct outcome forward_in_session(struct route *route,
+							 const struct forward *forward)
 {
 	struct route_session *session = forward->session;
+	struct session_way *way = &session->ways[forward->to];
+	struct outcome outcome;
+	__u32 packets;
 
 	if (unlikely(session->revoked))
 		return DROP(ROUTE_SESSION_REVOKED);
-	if (unlikely(forward->sender) && !session_accepts(route, session, rule.to))
+	if (forward->sender && !session_accepts(route, session, forward->to))
 		return DROP(ROUTE_WRONG_SENDER);
 	if (unlikely(route_expired(route, session->expire_timestamp)))
-		return OUTCOME(DROP, rule.expired);
-	if (unlikely(forward_replayed(forward, rule)))
-		return OUTCOME(DROP, rule.replayed);
-	if (unlikely(!crypto_header_verify(session->session_key, forward->packet)))
-		return OUTCOME(DROP, rule.unverified);
-	return forward_commit(route, forward, rule);
+		return OUTCOME(DROP, forward->rule->expired);
+
+	packets = way_lock(way);
+	outcome = forward_locked(route, forward);
+	way_unlock(way, packets + (outcome.action == ACTION_SEND));
+	return outcome;
 }
 
-static __always_inline struct outcome
-forward_handle(struct route *route, const struct forward_rule rule)
+/* The sender is known to be in the whitelist. */
+static __always_inline struct outcome forward_from_peer(struct route *route,
+							const struct forward *forward)
 {
-	struct forward forward = {
-		.packet = route_packet(route, sizeof(*forward.packet)),
-		.epoch = READ_ONCE(route->snapshot->epoch),
-	};
-	__u64 length = route->frame->length;
+	const struct forward_rule *rule = forward->rule;
 	struct outcome outcome;
 
-	if (likely(forward.packet)) {
-		const struct route_header *header = &forward.packet->header;
-		const struct session_key key = {
-			load64((const void *)header +
-			       offsetof(struct route_header, session_id)),
-			header->session_version
-		};
+	stats_add(route->frame->stats, rule->received, 1);
+	if (unlikely(route->frame->length < rule->min_size || !forward->packet))
+		return OUTCOME(DROP, rule->too_small);
+	if (unlikely(route->frame->length > rule->max_size))
+		return OUTCOME(DROP, rule->too_big);
+	if (unlikely(!forward->session))
+		return OUTCOME(DROP, rule->no_session);
 
-		forward.key = key;
-		forward.session = bpf_map_lookup_elem(&session_map, &key);
-	}
-	if (unlikely(!forward_remembered(route, &forward, rule.to))) {
-		forward.sender = whitelist_find_sender(route);
-		if (!forward.sender)
-			return DROP(NOT_IN_WHITELIST);
-	}
-
-	stats_add(route->frame->stats, rule.received, 1);
-	if (unlikely(length < rule.min_size || !forward.packet))
-		return OUTCOME(DROP, rule.too_small);
-	if (unlikely(length > rule.max_size))
-		return OUTCOME(DROP, rule.too_big);
-	if (unlikely(!forward.session))
-		return OUTCOME(DROP, rule.no_session);
-
-	outcome = forward_in_session(route, &forward, rule);
+	outcome = forward_in_session(route, forward);
 	if (unlikely(outcome.action == ACTION_DROP))
-		__sync_fetch_and_add(&forward.session->drops[rule.to], 1);
+		__sync_fetch_and_add(&forward->session->drops[forward->to], 1);
 	return outcome;
+}
+
+static __always_inline struct forward forward_find(const struct route *route, __u8 type)
+{
+	struct forward forward = { .rule = &forward_rules[type],
+				   .to = forward_rules[type].to & 1,
+				   .packet = route_packet(route, HEADER_SIZE) };
+
+	if (likely(forward.packet))
+		forward.session = session_lookup(packet_session_id(forward.packet),
+						 forward.packet->header.session_version);
+	return forward;
+}
+
+static __always_inline struct outcome forward_from_anyone(struct route *route, struct forward *forward)
+{
+	forward->sender = whitelist_find_sender(route);
+	if (!forward->sender)
+		return DROP(NOT_IN_WHITELIST);
+	return forward_from_peer(route, forward);
+}
+
+/* @type is a constant, so its rule is too, and the usual case is straight code. */
+static __always_inline struct outcome forward_game_data(struct route *route, __u8 type)
+{
+	struct forward forward = forward_find(route, type);
+
+	if (likely(forward.session && forward_remembered(route, &forward)))
+		return forward_from_peer(route, &forward);
+	return forward_from_anyone(route, &forward);
+}
+
+/* These come a few times a second, and share one copy of the code. */
+static __always_inline struct outcome forward_control(struct route *route, __u8 type)
+{
+	struct forward forward;
+
+	/* The compiler knows the bounds that the verifier needs to be shown. */
+	barrier_var(type);
+	forward = forward_find(route, type & 15);
+	return forward_from_anyone(route, &forward);
 }
 
 #endif /* XRELAY_BPF_ROUTE_FORWARD_H */

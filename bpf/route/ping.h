@@ -63,8 +63,10 @@ __noinline int ping_verify_old_keys(struct ping_proof *proof)
 static __always_inline bool ping_verify(const struct route *route,
 					struct ping_proof *proof, __be32 address)
 {
+	const struct snapshot_slot *slot = SNAPSHOT_SLOT_FOR(route->snapshot, ping_key);
+
 	proof->claim.to_address = address;
-	return crypto_ping_verify((__u8 *)route->slot->state.ping_key,
+	return crypto_ping_verify((__u8 *)slot->state.ping_key,
 				  proof->token, &proof->claim) ||
 	       ping_verify_old_keys(proof);
 }
@@ -108,8 +110,8 @@ static __always_inline void ping_reflect(struct route *route, __u8 type,
 	out->from_address = frame->headers->ip.daddr;
 	if (mode == XRELAY_ADDRESS_INTERNAL && type == ROUTE_SERVER_PING)
 		out->from_address = frame->config->public_address;
-	route->stamp_address =
-		mode == XRELAY_ADDRESS_NAT ? named_address : out->from_address;
+	route->stamp = route_hop(route, mode == XRELAY_ADDRESS_NAT ? named_address : out->from_address,
+				 out->to_address);
 }
 
 static __always_inline struct outcome ping_answer(struct route *route, __u8 type,

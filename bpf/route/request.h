@@ -22,8 +22,7 @@ struct request_scratch {
 		struct route_continue_token renewal;
 		__u8 text[ROUTE_TOKEN_SEALED - XRELAY_NONCE_SIZE + 1];
 	};
-	/* As words, since a per-CPU map cannot hold the lock of a session. */
-	__u64 session[sizeof(struct route_session) / sizeof(__u64)];
+	struct route_session session;
 };
 
 DEFINE_MAP(request_map, PERCPU_ARRAY, __u32, struct request_scratch, 1);
@@ -95,8 +94,8 @@ static __always_inline void session_fill(struct route_session *session,
 			    !!token->prev_internal << TO_PREV;
 	session->addresses[TO_NEXT] = load32(TOKEN_FIELD(token, next_address));
 	session->addresses[TO_PREV] = load32(TOKEN_FIELD(token, prev_address));
-	session->ways[TO_NEXT].port = token->next_port;
-	session->ways[TO_PREV].port = token->prev_port ?: sender_port;
+	session->ports[TO_NEXT] = token->next_port;
+	session->ports[TO_PREV] = token->prev_port ?: sender_port;
 	session->ways[TO_NEXT].kbps = load32(TOKEN_FIELD(token, kbps_up));
 	session->ways[TO_PREV].kbps = load32(TOKEN_FIELD(token, kbps_down));
 	words_copy(session->session_key, token->session_key, XRELAY_KEY_SIZE);
@@ -107,7 +106,7 @@ static __always_inline struct outcome
 session_create(const struct route *route, const struct route_session *fresh)
 {
 	const struct sweep_record record = {
-		.session = { fresh->session_id, fresh->session_version },
+		.session = session_map_key(fresh->session_id, fresh->session_version),
 		.expire_timestamp = fresh->expire_timestamp,
 		.kbps = { fresh->ways[TO_NEXT].kbps, fresh->ways[TO_PREV].kbps },
 		.kind = SWEEP_SESSION,
@@ -122,7 +121,9 @@ session_create(const struct route *route, const struct route_session *fresh)
 	session = bpf_map_lookup_elem(&session_map, &record.session);
 	if (!session)
 		return DROP(ROUTE_SESSION_TABLE_FULL);
-	return session->revoked ? DROP(ROUTE_SESSION_REVOKED) : CONTINUE;
+	if (session->revoked)
+		return DROP(ROUTE_SESSION_REVOKED);
+	return session_is(session, fresh->session_id, fresh->session_version) ? CONTINUE : DROP(ROUTE_SESSION_TABLE_FULL);
 }
 
 static __always_inline struct outcome
@@ -131,7 +132,7 @@ request_route(struct route *route, struct whitelist_entry *sender,
 {
 	const __u32 min_size = REQUEST_MIN_SIZE(ROUTE_TOKEN_SEALED);
 	const struct route_prefix *packet = route_packet(route, min_size);
-	struct route_session *fresh = (void *)scratch->session;
+	struct route_session *fresh = &scratch->session;
 	struct outcome outcome;
 
 	route->frame->stats->ROUTE_REQUEST_PACKET_RECEIVED++;
@@ -148,21 +149,22 @@ request_route(struct route *route, struct whitelist_entry *sender,
 	if (outcome.action != ACTION_CONTINUE)
 		return outcome;
 
-	route->out->to_address = fresh->addresses[TO_NEXT];
-	route->out->to_port = fresh->ways[TO_NEXT].port;
-	route_leave_for(route, fresh->internal & 1 << TO_NEXT);
+	session_address(route, fresh, TO_NEXT);
+	route->stamp = session_hop(route, fresh, TO_NEXT);
 	return request_forward(route, sender, ROUTE_TOKEN_SEALED,
 			       COUNTER_ROUTE_REQUEST_PACKET_FORWARD_TO_NEXT_HOP);
 }
 
-/* The session is locked. */
+/* The way to the next hop is locked. */
 static __always_inline struct outcome
 session_continue(struct route *route, struct route_session *session,
-		 const struct session_key *key, __u64 expire_timestamp)
+		 const struct route_continue_token *token)
 {
+	__u64 expire_timestamp = load64(TOKEN_FIELD(token, expire_timestamp));
+
 	if (session->revoked)
 		return DROP(ROUTE_SESSION_REVOKED);
-	if (!session_is(session, key))
+	if (!session_is(session, load64(TOKEN_FIELD(token, session_id)), token->session_version))
 		return DROP(CONTINUE_REQUEST_PACKET_COULD_NOT_FIND_SESSION);
 	if (!session_accepts(route, session, TO_NEXT))
 		return DROP(ROUTE_WRONG_SENDER);
@@ -173,9 +175,8 @@ session_continue(struct route *route, struct route_session *session,
 	if (expire_timestamp > session->expire_timestamp)
 		session->expire_timestamp = expire_timestamp;
 	route->frame->stats->SESSION_CONTINUED++;
-	route->out->to_address = session->addresses[TO_NEXT];
-	route->out->to_port = session->ways[TO_NEXT].port;
-	route_leave_for(route, session->internal & 1 << TO_NEXT);
+	session_address(route, session, TO_NEXT);
+	route->stamp = session_hop(route, session, TO_NEXT);
 	return CONTINUE;
 }
 
@@ -187,27 +188,23 @@ request_continue(struct route *route, struct whitelist_entry *sender,
 	const struct route_prefix *packet = route_packet(route, min_size);
 	const struct route_continue_token *token = &scratch->renewal;
 	struct route_session *session;
-	struct session_key key;
 	struct outcome outcome;
-	__u64 expiry;
+	__u32 packets;
 
 	route->frame->stats->CONTINUE_REQUEST_PACKET_RECEIVED++;
 	if (route->frame->length < min_size || !packet)
 		return DROP(CONTINUE_REQUEST_PACKET_WRONG_SIZE);
 	if (!token_open(route, scratch, packet, sizeof(*token)))
 		return DROP(CONTINUE_REQUEST_PACKET_COULD_NOT_DECRYPT_CONTINUE_TOKEN);
-	expiry = load64(TOKEN_FIELD(token, expire_timestamp));
-	if (route_expired(route, expiry))
+	if (route_expired(route, load64(TOKEN_FIELD(token, expire_timestamp))))
 		return DROP(CONTINUE_REQUEST_PACKET_TOKEN_EXPIRED);
-	key.session_id = load64(TOKEN_FIELD(token, session_id));
-	key.session_version = token->session_version;
-	session = bpf_map_lookup_elem(&session_map, &key);
+	session = session_lookup(load64(TOKEN_FIELD(token, session_id)), token->session_version);
 	if (!session)
 		return DROP(CONTINUE_REQUEST_PACKET_COULD_NOT_FIND_SESSION);
 
-	bpf_spin_lock(&session->lock);
-	outcome = session_continue(route, session, &key, expiry);
-	bpf_spin_unlock(&session->lock);
+	packets = way_lock(&session->ways[TO_NEXT]);
+	outcome = session_continue(route, session, token);
+	way_unlock(&session->ways[TO_NEXT], packets);
 	if (outcome.action != ACTION_CONTINUE)
 		return outcome;
 	return request_forward(route, sender, CONTINUE_TOKEN_SEALED,
@@ -228,8 +225,7 @@ request_handle(struct route *route, __u8 type, struct whitelist_entry *sender)
 		outcome = request_continue(route, sender, scratch);
 	words_wipe(scratch->crypto.key, XRELAY_KEY_SIZE);
 	words_wipe(scratch->route.session_key, XRELAY_KEY_SIZE);
-	words_wipe(((struct route_session *)scratch->session)->session_key,
-		   XRELAY_KEY_SIZE);
+	words_wipe(scratch->session.session_key, XRELAY_KEY_SIZE);
 	return outcome;
 }
 

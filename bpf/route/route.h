@@ -3,6 +3,7 @@
 #ifndef XRELAY_BPF_ROUTE_H
 #define XRELAY_BPF_ROUTE_H
 
+#include "housekeeping.h"
 #include "route/forward.h"
 #include "route/ping.h"
 #include "route/request.h"
@@ -12,17 +13,20 @@ static __noinline bool route_stamped_for(const struct udp4_headers *headers,
 					 const struct snapshot_slot *slot,
 					 __be32 address, __u16 length)
 {
-	const struct route_stamp stamp = route_stamp_read(headers + 1);
-	__be32 from = headers->ip.saddr;
+	const __u8 *packet = (const __u8 *)(headers + 1);
 
-	if (stamp.head >> 8 != route_pittle_first(from, address, length))
-		return false;
-#pragma nounroll
+	/* Unrolled, the first try does not pay for what the loop would set up. */
+#pragma unroll
 	for (int i = 0; i < MAGIC_COUNT; i++) {
-		struct route_stamp right = route_stamp_make(
-			0, slot->stamp_seeds[i], from, address, length);
+		struct route_stamp_hop hop;
 
-		if (right.low == stamp.low && right.high == stamp.high)
+		barrier_var(address);
+		barrier_var(length);
+		hop = route_stamp_hop(slot->stamp_seeds[i], READ_ONCE(headers->ip.saddr), address);
+		/* The pittle needs no magic, and rules out most wrong addresses. */
+		if (packet[1] != route_pittle_first(hop.address_sum, length))
+			return false;
+		if (route_stamp_matches(packet, route_stamp_make(hop, length)))
 			return true;
 	}
 	return false;
@@ -31,12 +35,13 @@ static __noinline bool route_stamped_for(const struct udp4_headers *headers,
 static __always_inline bool route_advanced_filter(const struct route *route)
 {
 	const struct frame *frame = route->frame;
+	const struct snapshot_slot *slot = SNAPSHOT_SLOT_FOR(route->snapshot, magics);
 	__be32 public = frame->config->public_address;
 	__be32 internal = config_internal_address(frame->config);
 
-	return route_stamped_for(frame->headers, route->slot, public,
+	return route_stamped_for(frame->headers, slot, public,
 				 frame->length) ||
-	       (internal != public && route_stamped_for(frame->headers, route->slot,
+	       (internal != public && route_stamped_for(frame->headers, slot,
 							internal, frame->length));
 }
 
@@ -55,22 +60,18 @@ static __always_inline struct outcome route_from_whitelisted(struct route *route
 	return DROP(ROUTE_STRAY_PONG);
 }
 
-static __always_inline struct outcome route_dispatch(struct route *route,
-						     __u8 type)
+static __always_inline struct outcome route_dispatch(struct route *route, __u8 type)
 {
 	switch (type) {
 	case ROUTE_CLIENT_TO_SERVER:
-		return forward_handle(route, DATA_RULE(CLIENT_TO_SERVER, TO_NEXT, NEXT));
+		return forward_game_data(route, ROUTE_CLIENT_TO_SERVER);
 	case ROUTE_SERVER_TO_CLIENT:
-		return forward_handle(route, DATA_RULE(SERVER_TO_CLIENT, TO_PREV, PREVIOUS));
-	case ROUTE_SESSION_PING:
-		return forward_handle(route, CONTROL_RULE(SESSION_PING, TO_NEXT, NEXT, 8));
-	case ROUTE_SESSION_PONG:
-		return forward_handle(route, CONTROL_RULE(SESSION_PONG, TO_PREV, PREVIOUS, 8));
+		return forward_game_data(route, ROUTE_SERVER_TO_CLIENT);
 	case ROUTE_RESPONSE:
-		return forward_handle(route, CONTROL_RULE(ROUTE_RESPONSE, TO_PREV, PREVIOUS, 0));
+	case ROUTE_SESSION_PING:
+	case ROUTE_SESSION_PONG:
 	case ROUTE_CONTINUE_RESPONSE:
-		return forward_handle(route, CONTROL_RULE(CONTINUE_RESPONSE, TO_PREV, PREVIOUS, 0));
+		return forward_control(route, type);
 	case ROUTE_CLIENT_PING:
 		return ping_from_client(route);
 	case ROUTE_SERVER_PING:
@@ -84,23 +85,22 @@ static __always_inline struct outcome route_dispatch(struct route *route,
 
 static __always_inline __u64 route_prefix_sum(const void *packet)
 {
-	return (__u64)load32(packet) + load32(packet + 4) + load32(packet + 8) +
-	       load32(packet + 12) + load16(packet + 16);
+	__u64 sum = (__u64)load16(packet) + load32(packet + 2) + load32(packet + 6) +
+		    load32(packet + 10) + load32(packet + 14);
+
+	XRELAY_SETTLE(sum);
+	return sum;
 }
 
 static __always_inline void route_restamp(const struct route *route)
 {
-	struct departure *out = route->out;
 	__u8 *packet = route->frame->payload;
 	__u64 old_sum = route_prefix_sum(packet);
-	struct route_stamp stamp = route_stamp_make(
-		packet[0], route->slot->stamp_seeds[MAGIC_CURRENT],
-		route->stamp_address, out->to_address, out->length);
 
-	route_stamp_write(packet, stamp);
-	out->payload_delta = checksum_negate(old_sum, 5) + stamp.head +
-			     (__u32)stamp.low + (stamp.low >> 32) +
-			     (__u32)stamp.high + (stamp.high >> 32);
+	route_stamp_write(packet, route_stamp_make(route->stamp, route->out->length));
+	/* Reading the words back is shorter than widening them. */
+	barrier();
+	route->out->payload_delta = checksum_negate(old_sum, 5) + route_prefix_sum(packet);
 }
 
 /* The checks that need no state, so that junk costs as little as it can. */
@@ -110,8 +110,7 @@ static __always_inline struct outcome route_screen(const struct frame *frame)
 		return DROP(PACKET_TOO_SMALL);
 	if (unlikely(frame->length > ROUTE_MAX_PACKET))
 		return DROP(PACKET_TOO_LARGE);
-	if (unlikely(frame->payload + sizeof(struct route_prefix) > frame->end ||
-		     frame->payload + frame->length > frame->end))
+	if (unlikely(frame->payload + sizeof(struct route_prefix) > frame->end))
 		return DROP(MULTI_BUFFER);
 	if (!route_stamp_plausible(frame->payload, &frame->config->accept_sdk_pittle))
 		return DROP(BASIC_PACKET_FILTER_DROPPED_PACKET);
@@ -124,8 +123,6 @@ static __always_inline struct outcome route_handle(struct frame *frame,
 	struct route route = { .frame = frame, .out = out };
 	struct outcome outcome = route_screen(frame);
 	const struct xrelay_state_value *source;
-	bool advanced;
-	__u8 type;
 
 	if (outcome.action != ACTION_CONTINUE)
 		return outcome;
@@ -134,17 +131,15 @@ static __always_inline struct outcome route_handle(struct frame *frame,
 	if (!route.snapshot || !source)
 		return DROP(ROUTE_NOT_READY);
 
-	type = *(__u8 *)frame->payload;
-	advanced = frame->config->flags & XRELAY_ADVANCED_FILTER;
-	route.slot = snapshot_current(route.snapshot, &source->state,
-				      advanced || type >= ROUTE_CLIENT_PING);
+	if (unlikely(snapshot_stale(route.snapshot, frame->config, &source->state)))
+		housekeeping();
 	/* Without a time nothing expires, and the ping key is all zeros. */
-	if (unlikely(!route.slot->state.timestamp))
+	if (unlikely(!route.snapshot->now))
 		return DROP(ROUTE_NOT_READY);
-	if (advanced && !route_advanced_filter(&route))
+	if (unlikely(frame->config->flags & XRELAY_ADVANCED_FILTER) && !route_advanced_filter(&route))
 		return DROP(ADVANCED_PACKET_FILTER_DROPPED_PACKET);
 
-	outcome = route_dispatch(&route, type);
+	outcome = route_dispatch(&route, *(__u8 *)frame->payload);
 	if (likely(outcome.action == ACTION_SEND))
 		route_restamp(&route);
 	return outcome;

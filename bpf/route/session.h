@@ -8,15 +8,85 @@
 
 #define REPLAY_WINDOW_BITS 64
 
-/*
- * A deleted entry is reused at once, perhaps while we look at it. So whoever
- * takes the lock must ask this again.
- */
-static __always_inline bool session_is(const struct route_session *session,
-				       const struct session_key *key)
+/* As many as bpf_loop() allows: some tens of milliseconds. */
+#define WAY_LOCK_TRIES (1 << 23)
+
+struct way_waiter {
+	struct session_way *way;
+	__u32 packets;
+};
+
+static long way_lock_again(__u32 try, struct way_waiter *waiter)
 {
-	return READ_ONCE(session->session_id) == key->session_id &&
-	       READ_ONCE(session->session_version) == key->session_version;
+	waiter->packets = __sync_lock_test_and_set(&waiter->way->packets, SESSION_WAY_LOCKED);
+	return waiter->packets == SESSION_WAY_LOCKED ? 0 : 1;
+}
+
+/*
+ * Lock one direction of a session, and return its packet count for way_unlock().
+ *
+ * Only XDP takes this lock, so it need not turn interrupts off as
+ * bpf_spin_lock() does, which was a third of a forwarded packet's time. It also
+ * allows the call that checks the tag, and keeps the directions apart. A lock
+ * that is never released was copied by a manager, and is taken over.
+ */
+static __always_inline __u32 way_lock(struct session_way *way)
+{
+	__u32 packets = __sync_lock_test_and_set(&way->packets, SESSION_WAY_LOCKED);
+
+	if (unlikely(packets == SESSION_WAY_LOCKED)) {
+		struct way_waiter waiter = { .way = way };
+
+		bpf_loop(WAY_LOCK_TRIES, way_lock_again, &waiter, 0);
+		packets = waiter.packets;
+	}
+	return packets;
+}
+
+/* An exchange, since a plain store does not release on arm64. */
+static __always_inline void way_unlock(struct session_way *way, __u32 packets)
+{
+	__sync_lock_test_and_set(&way->packets, packets & SESSION_WAY_LOCKED >> 1);
+}
+
+static __always_inline struct route_session *session_lookup(__u64 id, __u8 version)
+{
+	__u64 key = session_map_key(id, version);
+
+	return bpf_map_lookup_elem(&session_map, &key);
+}
+
+/*
+ * A deleted entry is reused at once, perhaps while we look at it. So ask this
+ * under the lock, just before changing it.
+ */
+static __always_inline bool session_is(const struct route_session *session, __u64 id, __u8 version)
+{
+	return READ_ONCE(session->session_id) == id && READ_ONCE(session->session_version) == version;
+}
+
+static __always_inline bool session_internal(const struct route_session *session,
+					     enum route_direction to)
+{
+	return session->internal & 1 << to;
+}
+
+static __always_inline struct route_stamp_hop
+session_hop(const struct route *route, const struct route_session *session, enum route_direction to)
+{
+	return route_hop(route, route_apparent_source(route->frame->config, session_internal(session, to)),
+			 session->addresses[to]);
+}
+
+static __always_inline void session_address(const struct route *route,
+					    const struct route_session *session,
+					    enum route_direction to)
+{
+	struct departure *out = route->out;
+
+	out->from_address = route_source(route->frame->config, session_internal(session, to));
+	out->to_address = session->addresses[to];
+	out->to_port = session->ports[to];
 }
 
 /* May the sender send in direction @to? NAT may move a client to a new port. */
@@ -28,7 +98,7 @@ static __always_inline bool session_accepts(const struct route *route,
 
 	if (session->addresses[from] != route_sender_address(route))
 		return false;
-	return session->ways[from].port == route_sender_port(route) ||
+	return session->ports[from] == route_sender_port(route) ||
 	       (from == TO_PREV && session->first_hop);
 }
 

@@ -10,6 +10,7 @@ enum load_kind { LOAD_FORWARD, LOAD_ROUTE_REQUEST, LOAD_PING, LOAD_JUNK };
 struct load {
 	enum load_kind kind;
 	size_t payload;
+	__u32 run; /* frames in a row for one session; 0: one */
 };
 
 /* Any program with the six route maps, and the sessions that we gave it. */
@@ -20,7 +21,8 @@ struct target {
 	__u64 first_id;
 	__u32 sessions;
 	__u32 extra_sessions; /* made by a load of route requests */
-	__u64 sequence;
+	__u32 session; /* of the last frame */
+	__u64 frames;
 	__u64 random;
 };
 

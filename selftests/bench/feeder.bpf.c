@@ -6,6 +6,9 @@
 #include "compiler.h"
 #include "feeder.h"
 
+/* A client ping, which covers the header of every other load but one. */
+#define FEED_SHORT 116
+
 char LICENSE[] SEC("license") = "GPL";
 
 struct {
@@ -25,7 +28,6 @@ struct {
 
 __u32 position;
 __u32 frame_size;
-__u32 head_size;
 /* Do relays shorten this load's frames at the front? */
 __u32 shortened_at_head;
 
@@ -35,14 +37,19 @@ int feed(struct xdp_md *ctx)
 	__u32 index = position++;
 	struct feed_head *head = bpf_map_lookup_elem(&heads, &index);
 	int missing = (int)(frame_size - (ctx->data_end - ctx->data));
-	__u64 last = head_size - 1;
+	void *start, *end;
 
 	if (!shortened_at_head || bpf_xdp_adjust_head(ctx, -missing))
 		bpf_xdp_adjust_tail(ctx, missing);
-	barrier_var(last);
-	if (!head || last >= sizeof(*head))
+	start = (void *)(long)ctx->data;
+	end = (void *)(long)ctx->data_end;
+	if (!head || start + FEED_SHORT > end)
 		return XDP_ABORTED;
-	bpf_xdp_store_bytes(ctx, 0, head, last + 1);
+	/* Plain stores: after a string move the first load would stall. */
+	words_copy(start, head, FEED_SHORT - 4);
+	store32(start + FEED_SHORT - 4, load32(head->bytes + FEED_SHORT - 4));
+	if (shortened_at_head && start + sizeof(*head) <= end)
+		words_copy(start, head, sizeof(*head));
 	bpf_tail_call_static(ctx, &target, 0);
 	return XDP_ABORTED;
 }

@@ -11,18 +11,31 @@
 
 #define SMALL 100
 
+/*
+ * The guest is too slow to give 100,000 sessions a game's rate each, and knows
+ * no caches, so there a session gets one second of a 60 Hz game in a row.
+ */
+#define GAME_SECOND 120
+
 static const struct column {
 	const char *title;
 	struct load load;
 } columns[] = {
-	{ "forward 100", { LOAD_FORWARD, SMALL } },
-	{ "forward 1200", { LOAD_FORWARD, ROUTE_MAX_PAYLOAD } },
-	{ "route request", { LOAD_ROUTE_REQUEST, 0 } },
-	{ "ping", { LOAD_PING, 0 } },
-	{ "junk 100", { LOAD_JUNK, SMALL } },
-	{ "junk 1200", { LOAD_JUNK, ROUTE_MAX_PAYLOAD } },
+	{ "forward 100", { LOAD_FORWARD, SMALL, GAME_SECOND } },
+	{ "forward 1200", { LOAD_FORWARD, ROUTE_MAX_PAYLOAD, GAME_SECOND } },
+	{ "scattered", { LOAD_FORWARD, SMALL, 0 } },
+	{ "route request", { LOAD_ROUTE_REQUEST, 0, 0 } },
+	{ "ping", { LOAD_PING, 0, 0 } },
+	{ "junk 100", { LOAD_JUNK, SMALL, 0 } },
+	{ "junk 1200", { LOAD_JUNK, ROUTE_MAX_PAYLOAD, 0 } },
 	{}
 };
+
+/* When time is measured every frame is scattered, so that column would repeat the first. */
+static bool wanted(const struct column *column, bool counting)
+{
+	return counting || column->load.kind != LOAD_FORWARD || column->load.run;
+}
 
 static void stay_on_this_cpu(void)
 {
@@ -51,13 +64,15 @@ int main(int argc, char **argv)
 
 	printf("%9s", "sessions");
 	for (const struct column *column = columns; column->title; column++)
-		printf("%15s", column->title);
+		if (wanted(column, counting))
+			printf("%15s", column->title);
 	printf("%s\n", target.stubbed ? "  (crypto stubbed out)" : "");
 	for (int i = 4; i < argc; i++) {
 		target_grow(&target, strtoul(argv[i], NULL, 10) ?: 1);
 		printf("%9u", target.sessions);
 		for (const struct column *column = columns; column->title; column++)
-			printf("%15.0f", counting ? measure_instructions(feeder, &target, column->load) :
+			if (wanted(column, counting))
+				printf("%15.0f", counting ? measure_instructions(feeder, &target, column->load) :
 						    measure_time(feeder, &target, column->load));
 		printf("\n");
 		fflush(stdout);

@@ -109,12 +109,6 @@ static double feed(struct feeder_bpf *feeder, int program, const struct frame *f
 
 static double time_round(struct feeder_bpf *feeder, struct target *target, struct load load)
 {
-	static const size_t head_sizes[] = {
-		[LOAD_FORWARD] = FRAME_HEADERS + sizeof(struct route_session_packet),
-		[LOAD_ROUTE_REQUEST] = sizeof(*heads),
-		[LOAD_PING] = FRAME_HEADERS + sizeof(struct route_client_ping),
-		[LOAD_JUNK] = FRAME_HEADERS + sizeof(struct route_prefix),
-	};
 	int frames = load.kind == LOAD_ROUTE_REQUEST ? TIMED_REQUESTS : FEED_FRAMES;
 	__u64 before = target_progress(target, load);
 	struct frame frame = {};
@@ -125,7 +119,6 @@ static double time_round(struct feeder_bpf *feeder, struct target *target, struc
 		memcpy(&heads[i], frame.bytes, sizeof(*heads));
 	}
 	feeder->bss->frame_size = frame.size;
-	feeder->bss->head_size = head_sizes[load.kind];
 	feeder->bss->shortened_at_head = load.kind == LOAD_ROUTE_REQUEST;
 	empty = feed(feeder, bpf_program__fd(feeder->progs.empty), &frame, frames);
 	full = feed(feeder, target->program, &frame, frames);
@@ -138,6 +131,7 @@ double measure_time(struct feeder_bpf *feeder, struct target *target, struct loa
 {
 	double total = 0;
 
+	load.run = 0;
 	time_round(feeder, target, load);
 	/* A mean, since a median would hide what a relay does once a second. */
 	for (int round = 0; round < TIMED_ROUNDS; round++)
@@ -148,7 +142,7 @@ double measure_time(struct feeder_bpf *feeder, struct target *target, struct loa
 #ifdef __x86_64__
 #include <cpuid.h>
 
-void xrelay_sha256_ni(const __u8 *key, __u64 first, __u64 second, __u64 third, __u32 tail_size,
+__u64 xrelay_sha256_ni(const __u8 *key, __u64 first, __u64 second, __u64 third, __u32 tail_size,
 		      __u64 *digest);
 
 /* Each hash waits for the one before, as a packet waits for its own. */
@@ -156,13 +150,12 @@ double measure_hash(void)
 {
 	unsigned int eax, features, ecx, edx;
 	const __u8 key[XRELAY_KEY_SIZE] = "any key";
-	__u64 digest[4] = {};
 	__u64 start = monotonic_ns();
 
 	if (!__get_cpuid_count(7, 0, &eax, &features, &ecx, &edx) || !(features & bit_SHA))
 		return 0;
 	for (int i = 0; i < HASHES; i++) {
-		xrelay_sha256_ni(key, i, i, i, 18, digest);
+		xrelay_sha256_ni(key, i, i, i, 18, NULL);
 		__builtin_ia32_lfence();
 	}
 	return (double)(monotonic_ns() - start) / HASHES;

@@ -101,7 +101,7 @@ static void forward_frame(struct target *target, __u32 session, size_t payload, 
 	struct route_ticket ticket = ticket_of(target, session);
 	bool up = random_next(&target->random) & 1;
 	enum route_type type = up ? ROUTE_CLIENT_TO_SERVER : ROUTE_SERVER_TO_CLIENT;
-	const struct route_header header = { ++target->sequence, ticket.session_id,
+	const struct route_header header = { target->frames, ticket.session_id,
 					     ticket.session_version };
 	__u64 tag = target->stubbed ? 0 : route_header_tag(ticket.session_key, type, &header);
 	struct route_packet packet;
@@ -125,8 +125,11 @@ static void junk_frame(struct target *target, size_t payload, struct frame *fram
 
 void target_next_frame(struct target *target, struct load load, struct frame *frame)
 {
-	__u32 session = random_below(&target->random, target->sessions);
+	__u32 session;
 
+	if (++target->frames % (load.run ?: 1) == 0)
+		target->session = random_below(&target->random, target->sessions);
+	session = target->session;
 	switch (load.kind) {
 	case LOAD_FORWARD:
 		return forward_frame(target, session, load.payload, frame);
@@ -173,11 +176,17 @@ void target_grow(struct target *target, __u32 sessions)
 
 void target_shrink(struct target *target, __u32 sessions)
 {
+	struct bpf_map_info info = {};
+
+	/* Other relays key their sessions by id and version, a word each. */
+	bpf_obj_get_info_by_fd(target->maps.sessions, &info, &(__u32){ sizeof(info) });
 	for (__u32 i = sessions; i < target->sessions + target->extra_sessions; i++) {
 		struct route_ticket ticket = ticket_of(target, i);
-		const struct session_key key = { ticket.session_id, ticket.session_version };
+		__u64 key[] = { ticket.session_id, ticket.session_version };
 
-		bpf_map_delete_elem(target->maps.sessions, &key);
+		if (info.key_size == sizeof(key[0]))
+			key[0] = session_map_key(ticket.session_id, ticket.session_version);
+		bpf_map_delete_elem(target->maps.sessions, key);
 	}
 	target->sessions = sessions;
 	target->extra_sessions = 0;

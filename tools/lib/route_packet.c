@@ -156,8 +156,9 @@ void route_packet_ping(struct route_packet *packet, enum route_type type,
 
 void route_packet_stamp(struct route_packet *packet, const __u8 *magic, __be32 from, __be32 to)
 {
-	route_stamp_write(packet->bytes, route_stamp_make(packet->bytes[0], route_stamp_seed(magic),
-							  from, to, packet->length));
+	struct route_stamp_hop hop = route_stamp_hop(route_stamp_seed(magic), from, to);
+
+	route_stamp_write(packet->bytes, route_stamp_make(hop, packet->length));
 }
 
 bool route_packet_verify(const struct route_packet *packet, enum route_type type,
