@@ -17,23 +17,24 @@ BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -fdebug-compilation-dir=. -Ib
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 compile_bpf = $(CLANG) $(BPF_FLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
+skeleton = mkdir -p $(@D) && $(BPFTOOL) gen skeleton $< > $@
 link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
+PRODUCTS := $(BUILD)/xrelay.bpf.o $(BUILD)/xrelay-loader
 LIB := $(BUILD)/obj/tools/lib.a
 MODULE_SOURCES := Kbuild $(wildcard module/*.[chS] bpf/include/*.h)
 
-.PHONY: all module clean
+.PHONY: all module htmldocs clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/xrelay.bpf.o $(BUILD)/xrelay-loader
+all: $(PRODUCTS)
 
 $(BUILD)/xrelay.bpf.o: bpf/xrelay.bpf.c
 	@mkdir -p $(@D)
 	$(compile_bpf)
 
 $(BUILD)/include/xrelay.skel.h: $(BUILD)/xrelay.bpf.o
-	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< > $@
+	$(skeleton)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -52,12 +53,15 @@ $(LIB): $(call objects,tools/lib/*.c)
 define build_module
 	@mkdir -p $(2)/module $(2)/bpf/include
 	@$(foreach file,$(MODULE_SOURCES),ln -sf $(CURDIR)/$(file) $(2)/$(file);)
-	$(MAKE) -C $(1) M=$(abspath $(2)) $(3) modules
+	$(MAKE) -C $(1) M=$(abspath $(2)) modules
 endef
 
 module:
-	$(call build_module,$(KDIR),$(BUILD)/kbuild)
+	+$(call build_module,$(KDIR),$(BUILD)/kbuild)
 	cp $(BUILD)/kbuild/xrelay.ko $(BUILD)/
+
+htmldocs:
+	/usr/bin/python3 -m sphinx -q -W Documentation $(BUILD)/html
 
 clean:
 	$(RM) -r $(BUILD)

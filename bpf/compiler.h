@@ -27,8 +27,7 @@ static __always_inline void words_copy(void *to, const void *from, __u32 size)
 }
 
 /* Takes the same time wherever they differ. */
-static __always_inline bool words_differ(const void *a, const void *b,
-					 __u32 size)
+static __always_inline bool words_differ(const void *a, const void *b, __u32 size)
 {
 	__u64 difference = 0;
 
@@ -37,6 +36,16 @@ static __always_inline bool words_differ(const void *a, const void *b,
 		difference |= load64(a + i) ^ load64(b + i);
 	barrier_var(difference);
 	return difference;
+}
+
+static __always_inline bool words_are_zero(const void *words, __u32 size)
+{
+	__u64 any = 0;
+
+#pragma unroll
+	for (__u32 i = 0; i < size; i += 8)
+		any |= load64(words + i);
+	return !any;
 }
 
 static __always_inline void words_wipe(void *secret, __u32 size)

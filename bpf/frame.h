@@ -75,8 +75,7 @@ static __always_inline void *xdp_end(const struct xdp_md *ctx)
 	return (void *)(long)ctx->data_end;
 }
 
-static __always_inline __be32
-config_internal_address(const struct xrelay_config *config)
+static __always_inline __be32 config_internal_address(const struct xrelay_config *config)
 {
 	return config->internal_address ?: config->public_address;
 }

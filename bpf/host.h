@@ -47,8 +47,8 @@ struct host_flow {
 	};
 };
 
-static __always_inline void host_parse4(struct host_flow *flow,
-					const struct iphdr *ip, const void *end)
+static __always_inline void host_parse4(struct host_flow *flow, const struct iphdr *ip,
+					const void *end)
 {
 	const void *transport = (const void *)ip + ip->ihl * 4L;
 
@@ -63,8 +63,8 @@ static __always_inline void host_parse4(struct host_flow *flow,
 	store32(&flow->tuple.ipv4.sport, flow->transport);
 }
 
-static __always_inline void
-host_parse6(struct host_flow *flow, const struct ipv6hdr *ip, const void *end)
+static __always_inline void host_parse6(struct host_flow *flow, const struct ipv6hdr *ip,
+					const void *end)
 {
 	if ((const void *)(ip + 1) + sizeof(flow->transport) <= end)
 		flow->transport = load32(ip + 1);
@@ -97,22 +97,19 @@ static __always_inline bool host_keeps_link_up(const struct host_flow *flow)
  * Connections of the host's own pass. A socket that listens to everyone gets
  * only SSH, or the answers of name, time and DHCPv6 servers.
  */
-static __always_inline bool host_expects(struct xdp_md *ctx,
-					 struct host_flow *flow, __u32 size)
+static __always_inline bool host_expects(struct xdp_md *ctx, struct host_flow *flow, __u32 size)
 {
 	struct bpf_sock *socket;
 	bool expected;
 
 	if (flow->rule.protocol == IPPROTO_TCP) {
-		socket = bpf_skc_lookup_tcp(ctx, &flow->tuple, size,
-					    BPF_F_CURRENT_NETNS, 0);
+		socket = bpf_skc_lookup_tcp(ctx, &flow->tuple, size, BPF_F_CURRENT_NETNS, 0);
 		if (!socket)
 			return false;
 		expected = socket->state != BPF_TCP_LISTEN ||
 			   flow->local_port == bpf_htons(PORT_SSH);
 	} else if (flow->rule.protocol == IPPROTO_UDP) {
-		socket = bpf_sk_lookup_udp(ctx, &flow->tuple, size,
-					   BPF_F_CURRENT_NETNS, 0);
+		socket = bpf_sk_lookup_udp(ctx, &flow->tuple, size, BPF_F_CURRENT_NETNS, 0);
 		if (!socket)
 			return false;
 		expected = socket->state == BPF_TCP_ESTABLISHED ||
@@ -126,8 +123,7 @@ static __always_inline bool host_expects(struct xdp_md *ctx,
 	return expected;
 }
 
-static __always_inline bool host_allows(struct allow_key *rule,
-					enum allow_match match, __be16 port)
+static __always_inline bool host_allows(struct allow_key *rule, enum allow_match match, __be16 port)
 {
 	rule->prefix_bits = ALLOW_FIXED_BITS + 8 * sizeof(rule->remote_address);
 	rule->match = match;
@@ -159,8 +155,7 @@ static __noinline bool host_wants(struct xdp_md *ctx)
 		return true;
 	}
 
-	return host_keeps_link_up(&flow) ||
-	       host_allows(&flow.rule, ALLOW_ANY_PORT, 0) ||
+	return host_keeps_link_up(&flow) || host_allows(&flow.rule, ALLOW_ANY_PORT, 0) ||
 	       host_allows(&flow.rule, ALLOW_LOCAL_PORT, flow.local_port) ||
 	       host_allows(&flow.rule, ALLOW_REMOTE_PORT, flow.remote_port) ||
 	       host_expects(ctx, &flow, tuple_size);

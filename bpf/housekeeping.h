@@ -19,8 +19,7 @@ static __noinline void start(void)
 	if (!snapshot)
 		return;
 	snapshot->layout_version = XRELAY_LAYOUT_VERSION;
-	snapshot->crypto =
-		crypto_in_module() ? XRELAY_CRYPTO_MODULE : XRELAY_CRYPTO_PORTABLE;
+	snapshot->crypto = crypto_in_module() ? XRELAY_CRYPTO_MODULE : XRELAY_CRYPTO_PORTABLE;
 	__sync_fetch_and_or(&snapshot->epoch, 1);
 	__sync_val_compare_and_swap(&snapshot->port_count_seed, 0, seed | 1);
 	started = sweep_start();

@@ -24,12 +24,10 @@ DEFINE_MAP(snapshot_map, ARRAY, __u32, struct xrelay_snapshot, 1);
 
 /* Plain hashes: an LRU map would evict live entries to admit a newcomer. */
 DEFINE_MAP(relay_map, HASH, struct relay_key, __u64, 2048);
-DEFINE_MAP(session_map, HASH, __u64, struct route_session,
-	   XRELAY_DEFAULT_SESSIONS);
+DEFINE_MAP(session_map, HASH, __u64, struct route_session, XRELAY_DEFAULT_SESSIONS);
 DEFINE_MAP(whitelist_map, HASH, struct whitelist_key, struct whitelist_entry,
 	   XRELAY_DEFAULT_SESSIONS);
-DEFINE_MAP(reserve_map, HASH, struct whitelist_key, struct whitelist_entry,
-	   XRELAY_DEFAULT_RESERVE);
+DEFINE_MAP(reserve_map, HASH, struct whitelist_key, struct whitelist_entry, XRELAY_DEFAULT_RESERVE);
 DEFINE_MAP(port_count_map, ARRAY, __u32, __u32, 1 << CLIENT_PORT_COUNT_BITS);
 
 struct {
@@ -49,8 +47,7 @@ static __always_inline void *map_only_value(void *map)
 }
 
 /* Counters are per CPU, and their writers all run with softirqs off. */
-static __always_inline void stats_add(struct xrelay_stats *stats, __u64 counter,
-				      __u64 amount)
+static __always_inline void stats_add(struct xrelay_stats *stats, __u64 counter, __u64 amount)
 {
 	((__u64 *)stats)[counter] += amount;
 }

@@ -9,8 +9,8 @@
 
 #define IPV4_PLAIN 0x45 /* version 4, no options */
 
-static __always_inline bool parse_is_ours(const struct xrelay_config *config,
-					  __be32 address, __be16 port)
+static __always_inline bool parse_is_ours(const struct xrelay_config *config, __be32 address,
+					  __be16 port)
 {
 	if (port != config->port || !port)
 		return false;
@@ -23,13 +23,12 @@ static __always_inline bool parse_is_ours(const struct xrelay_config *config,
  * for our port the host must not get it either: it would reach the ping socket
  * past every filter.
  */
-static __always_inline struct outcome
-parse_irregular(const struct frame *frame, const struct iphdr *ip, __u64 reason)
+static __always_inline struct outcome parse_irregular(const struct frame *frame,
+						      const struct iphdr *ip, __u64 reason)
 {
 	const struct udphdr *udp = (const void *)ip + ip->ihl * 4L;
 
-	if (ip->ihl * 4UL >= sizeof(*ip) &&
-	    !(ip->frag_off & bpf_htons(IP_FRAGMENT_OFFSET)) &&
+	if (ip->ihl * 4UL >= sizeof(*ip) && !(ip->frag_off & bpf_htons(IP_FRAGMENT_OFFSET)) &&
 	    (const void *)&udp->len <= frame->end &&
 	    parse_is_ours(frame->config, ip->daddr, udp->dest))
 		return OUTCOME(DROP, reason);
@@ -65,7 +64,8 @@ static __always_inline struct outcome parse_any(struct frame *frame)
 	__u64 ip_length;
 
 	frame->size = bpf_xdp_get_buff_len(frame->ctx);
-	if ((void *)headers > frame->end || load16(frame->start + ETHERTYPE_OFFSET) != bpf_htons(ETH_P_IP))
+	if ((void *)headers > frame->end ||
+	    load16(frame->start + ETHERTYPE_OFFSET) != bpf_htons(ETH_P_IP))
 		return FOR_HOST;
 	if ((void *)&headers->udp > frame->end)
 		return DROP(TRUNCATED_HEADER);
@@ -83,7 +83,8 @@ static __always_inline struct outcome parse_any(struct frame *frame)
 	outcome = parse_udp4(frame, headers, ip_length);
 	if (outcome.action != ACTION_CONTINUE)
 		return outcome;
-	if (ip->version != IPVERSION || ip_length < sizeof(*headers) || ETH_HLEN + ip_length > frame->size)
+	if (ip->version != IPVERSION || ip_length < sizeof(*headers) ||
+	    ETH_HLEN + ip_length > frame->size)
 		return DROP(BAD_LENGTH);
 	if (ETH_HLEN + ip_length > (__u64)(frame->end - frame->start))
 		return DROP(MULTI_BUFFER);
@@ -95,9 +96,10 @@ static __always_inline bool parse_is_plain(const struct udp4_headers *headers)
 {
 	const void *ip = &headers->ip;
 
-	return (load32(ip - 2) & bpf_htonl(0xffffff00)) == bpf_htonl(ETH_P_IP << 16 | IPV4_PLAIN << 8) &&
-	       (load32(ip + offsetof(struct iphdr, frag_off)) & bpf_htonl(IP_FRAGMENT << 16 | 0xff)) ==
-		       bpf_htonl(IPPROTO_UDP);
+	return (load32(ip - 2) & bpf_htonl(0xffffff00)) ==
+		       bpf_htonl(ETH_P_IP << 16 | IPV4_PLAIN << 8) &&
+	       (load32(ip + offsetof(struct iphdr, frag_off)) &
+		bpf_htonl(IP_FRAGMENT << 16 | 0xff)) == bpf_htonl(IPPROTO_UDP);
 }
 
 static __always_inline struct outcome parse(struct frame *frame)

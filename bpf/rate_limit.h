@@ -9,8 +9,7 @@
  * zero is a full bucket. Cost and depth are in nanoseconds of the rate. The
  * caller serialises.
  */
-static __always_inline bool bucket_take(__u64 *full_ns, __u64 now_ns,
-					__u64 cost_ns, __u64 depth_ns)
+static __always_inline bool bucket_take(__u64 *full_ns, __u64 now_ns, __u64 cost_ns, __u64 depth_ns)
 {
 	__u64 full = (*full_ns > now_ns ? *full_ns : now_ns) + cost_ns;
 

@@ -12,8 +12,7 @@
 #include "maps.h"
 #include "route_stamp.h"
 
-static __always_inline struct snapshot_slot *
-snapshot_slot(struct xrelay_snapshot *snapshot)
+static __always_inline struct snapshot_slot *snapshot_slot(struct xrelay_snapshot *snapshot)
 {
 	return &snapshot->slots[READ_ONCE(snapshot->active_slot) & 1];
 }
@@ -26,27 +25,30 @@ static __always_inline void snapshot_next_epoch(struct xrelay_snapshot *snapshot
 
 /*
  * A writer that takes no lock can be seen half way, and half of a first key is
- * easy to guess. Such a key is made of the one before it and the one after.
+ * easy to guess. Such a key is made of the one before it and the one after, and
+ * comes with the latter's timestamp, which is written first.
  */
-static __always_inline bool ping_key_was_torn(const __u8 *before,
-					      const __u8 *key,
-					      const __u8 *after)
+static __always_inline bool ping_key_was_torn(const __u8 *before, const struct xrelay_state *seen,
+					      const struct xrelay_state *after)
 {
 	__u32 foreign = 0;
 
 	for (int i = 0; i < XRELAY_KEY_SIZE; i++)
-		foreign |= (key[i] ^ before[i]) * (key[i] ^ after[i]);
-	return !foreign;
+		foreign |= (seen->ping_key[i] ^ before[i]) *
+			   (seen->ping_key[i] ^ after->ping_key[i]);
+	return !foreign && seen->timestamp == after->timestamp;
 }
 
 /* Relays learn of a new key at different times, so the old one stays a while. */
 static __always_inline void snapshot_retire_key(struct xrelay_snapshot *snapshot,
-						const __u8 *key,
-						const __u8 *successor, __u64 now)
+						const struct xrelay_state *seen,
+						const struct xrelay_state *after, __u64 now)
 {
+	const __u8 *key = seen->ping_key;
 	struct old_ping_key *old;
 
-	if (ping_key_was_torn(snapshot->key_before, key, successor))
+	if (words_are_zero(key, XRELAY_KEY_SIZE) ||
+	    ping_key_was_torn(snapshot->key_before, seen, after))
 		return;
 	old = &snapshot->old_keys[snapshot->old_key_count % OLD_PING_KEYS];
 	words_copy(old->key, key, XRELAY_KEY_SIZE);
@@ -55,13 +57,11 @@ static __always_inline void snapshot_retire_key(struct xrelay_snapshot *snapshot
 	words_copy(snapshot->key_before, key, XRELAY_KEY_SIZE);
 }
 
-static __always_inline __u64 slot_now(const struct snapshot_slot *slot,
-				      __u64 monotonic_ns)
+static __always_inline __u64 slot_now(const struct snapshot_slot *slot, __u64 monotonic_ns)
 {
-	if (!slot->state.timestamp || monotonic_ns < slot->clock_base_ns)
-		return slot->state.timestamp;
-	return slot->state.timestamp +
-	       (monotonic_ns - slot->clock_base_ns) / XRELAY_NSEC_PER_SEC;
+	if (!slot->state.timestamp)
+		return 0;
+	return slot->state.timestamp + (monotonic_ns - slot->clock_base_ns) / XRELAY_NSEC_PER_SEC;
 }
 
 static __always_inline void snapshot_adopt(struct xrelay_snapshot *snapshot,
@@ -75,7 +75,7 @@ static __always_inline void snapshot_adopt(struct xrelay_snapshot *snapshot,
 	for (int i = 0; i < MAGIC_COUNT; i++)
 		new->stamp_seeds[i] = route_stamp_seed(new->state.magics[i]);
 	/* An edit that leaves the time alone must not set the clock back. */
-	if (state->written_ns)
+	if (state->written_ns && state->written_ns <= snapshot->monotonic_ns)
 		new->clock_base_ns = state->written_ns;
 	else if (state->timestamp != old->state.timestamp)
 		new->clock_base_ns = snapshot->monotonic_ns;
@@ -83,22 +83,23 @@ static __always_inline void snapshot_adopt(struct xrelay_snapshot *snapshot,
 		new->clock_base_ns = old->clock_base_ns;
 
 	if (words_differ(old->state.ping_key, state->ping_key, XRELAY_KEY_SIZE))
-		snapshot_retire_key(snapshot, old->state.ping_key,
-				    new->state.ping_key,
+		snapshot_retire_key(snapshot, &old->state, &new->state,
 				    slot_now(new, snapshot->monotonic_ns));
 	/* An exchange, for its barrier: the slot is whole before it is active. */
 	__sync_lock_test_and_set(&snapshot->active_slot, idle);
 }
 
-static __always_inline struct snapshot_inputs
-snapshot_inputs(const struct xrelay_config *config, const struct xrelay_state *state, __u64 jiffies)
+static __always_inline struct snapshot_inputs snapshot_inputs(const struct xrelay_config *config,
+							      const struct xrelay_state *state,
+							      __u64 jiffies)
 {
 	return (struct snapshot_inputs){
-		.jiffies = jiffies,
+		.tick = jiffies,
 		.timestamp = state->timestamp,
 		.written_ns = state->written_ns,
 		.magic = load64(state->magics[MAGIC_CURRENT]),
-		.addresses = load64((const void *)config + offsetof(struct xrelay_config, public_address)),
+		.addresses = load64((const void *)config +
+				    offsetof(struct xrelay_config, public_address)),
 		.address_mode = config->address_mode,
 	};
 }
@@ -131,8 +132,8 @@ __noinline int snapshot_refresh(void)
 	struct xrelay_snapshot *snapshot = map_only_value(&snapshot_map);
 	const struct xrelay_config *config = map_only_value(&config_map);
 	struct xrelay_state_value *source = map_only_value(&state_map);
-	__u64 monotonic_ns = bpf_ktime_get_ns();
 	__u64 jiffies = bpf_jiffies64();
+	__u64 monotonic_ns;
 	struct xrelay_state state;
 
 	if (!snapshot || !config || !source)
@@ -140,6 +141,8 @@ __noinline int snapshot_refresh(void)
 	bpf_spin_lock(&source->lock);
 	words_copy(&state, &source->state, sizeof(state));
 	bpf_spin_unlock(&source->lock);
+	/* After the copy, so that an honest written_ns is not in the future. */
+	monotonic_ns = bpf_ktime_get_ns();
 
 	bpf_spin_lock(&snapshot->lock);
 	if (monotonic_ns > snapshot->monotonic_ns)
@@ -161,7 +164,7 @@ static __always_inline bool snapshot_stale(const struct xrelay_snapshot *snapsho
 	const struct snapshot_inputs inputs = snapshot_inputs(config, state, bpf_jiffies64());
 	const struct snapshot_inputs *seen = &snapshot->inputs;
 
-	return inputs.jiffies != seen->jiffies || inputs.timestamp != seen->timestamp ||
+	return inputs.tick != seen->tick || inputs.timestamp != seen->timestamp ||
 	       inputs.written_ns != seen->written_ns || !snapshot_stamps_alike(&inputs, seen);
 }
 
@@ -171,7 +174,8 @@ snapshot_slot_checked(struct xrelay_snapshot *snapshot, __u32 offset, __u32 size
 {
 	const void *state = map_only_value(&state_map);
 
-	if (state && words_differ(state + offset, (void *)&snapshot_slot(snapshot)->state + offset, size))
+	if (state &&
+	    words_differ(state + offset, (void *)&snapshot_slot(snapshot)->state + offset, size))
 		snapshot_refresh();
 	return snapshot_slot(snapshot);
 }

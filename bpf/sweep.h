@@ -15,12 +15,10 @@
 #define SWEEP_PASS_GAP_NS XRELAY_NSEC_PER_SEC
 
 /* An expired session cannot be continued, so nothing races with its deletion. */
-static __always_inline bool sweep_session(struct sweep_record *record,
-					  struct xrelay_stats *stats,
+static __always_inline bool sweep_session(struct sweep_record *record, struct xrelay_stats *stats,
 					  __u64 horizon)
 {
-	const struct route_session *session =
-		bpf_map_lookup_elem(&session_map, &record->session);
+	const struct route_session *session = bpf_map_lookup_elem(&session_map, &record->session);
 
 	if (!session)
 		return true;
@@ -33,8 +31,7 @@ static __always_inline bool sweep_session(struct sweep_record *record,
 }
 
 /* A ping may revive an expired entry: whoever swaps the expiry first wins. */
-static __always_inline bool sweep_peer(struct sweep_record *record, void *map,
-				       __u64 horizon)
+static __always_inline bool sweep_peer(struct sweep_record *record, void *map, __u64 horizon)
 {
 	struct whitelist_entry *entry = bpf_map_lookup_elem(map, &record->peer);
 	__u64 expiry;
@@ -43,17 +40,15 @@ static __always_inline bool sweep_peer(struct sweep_record *record, void *map,
 		return true;
 	expiry = READ_ONCE(entry->expire_timestamp);
 	record->expire_timestamp = expiry;
-	if (expiry >= horizon ||
-	    __sync_val_compare_and_swap(&entry->expire_timestamp, expiry, 0) !=
-		    expiry)
+	if (expiry >= horizon || __sync_val_compare_and_swap(&entry->expire_timestamp, expiry,
+							     WHITELIST_CLAIMED) != expiry)
 		return false;
 	bpf_map_delete_elem(map, &record->peer);
 	return true;
 }
 
 /* Is the record's entry gone now? */
-static __always_inline bool sweep_entry(struct sweep_record *record,
-					struct xrelay_stats *stats,
+static __always_inline bool sweep_entry(struct sweep_record *record, struct xrelay_stats *stats,
 					__u64 horizon)
 {
 	if (record->expire_timestamp >= horizon)

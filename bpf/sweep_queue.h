@@ -29,8 +29,8 @@ struct sweep_record {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_QUEUE);
-	__uint(max_entries, XRELAY_SWEEP_QUEUE_SIZE(2 * XRELAY_DEFAULT_SESSIONS +
-						    XRELAY_DEFAULT_RESERVE));
+	__uint(max_entries,
+	       XRELAY_SWEEP_QUEUE_SIZE(2 * XRELAY_DEFAULT_SESSIONS + XRELAY_DEFAULT_RESERVE));
 	__type(value, struct sweep_record);
 } sweep_queue SEC(".maps");
 

@@ -28,8 +28,7 @@ static __always_inline struct xrelay_link link_back(const struct frame *frame)
  * is before them. Both are constants, and @size exceeds what a driver may
  * withhold as headroom, so this works on all of them.
  */
-static __always_inline bool frame_cut(struct frame *frame, __u32 kept,
-				      __u32 size)
+static __always_inline bool frame_cut(struct frame *frame, __u32 kept, __u32 size)
 {
 	void *start = frame->start;
 
@@ -53,9 +52,8 @@ static __always_inline bool frame_cut(struct frame *frame, __u32 kept,
  * the receiver. A sender on this host with offload on leaves just the sum of
  * the pseudo-header, from which nothing can be derived.
  */
-static __always_inline __u16
-transmit_udp_checksum(const struct udp4_headers *old,
-		      const struct departure *out)
+static __always_inline __u16 transmit_udp_checksum(const struct udp4_headers *old,
+						   const struct departure *out)
 {
 	__u64 check = old->udp.check;
 	__u64 addresses = (__u64)old->ip.saddr + old->ip.daddr;
@@ -65,14 +63,12 @@ transmit_udp_checksum(const struct udp4_headers *old,
 	if (!check || check == checksum_fold(pseudo))
 		return 0;
 	/* Our own port only changes places. */
-	sum = checksum_negate(check + addresses + old->udp.source, 4) +
-	      out->from_address + out->to_address + out->to_port +
-	      out->payload_delta;
+	sum = checksum_negate(check + addresses + old->udp.source, 4) + out->from_address +
+	      out->to_address + out->to_port + out->payload_delta;
 	return (__u16)~checksum_fold(sum) ?: 0xffff;
 }
 
-static __always_inline void transmit_headers(const struct frame *frame,
-					     const struct departure *out)
+static __always_inline void transmit_headers(const struct frame *frame, const struct departure *out)
 {
 	struct udp4_headers *headers = frame->headers;
 	struct iphdr *ip = &headers->ip;
@@ -102,15 +98,13 @@ static __always_inline void transmit_headers(const struct frame *frame,
 	}
 }
 
-static __always_inline bool transmit(const struct frame *frame,
-				     const struct departure *out)
+static __always_inline bool transmit(const struct frame *frame, const struct departure *out)
 {
 	long size = UDP4_OVERHEAD + out->length;
 
 	transmit_headers(frame, out);
 	if (unlikely(frame->end - frame->start != size) &&
-	    bpf_xdp_adjust_tail(frame->ctx,
-				size - bpf_xdp_get_buff_len(frame->ctx)))
+	    bpf_xdp_adjust_tail(frame->ctx, size - bpf_xdp_get_buff_len(frame->ctx)))
 		return false;
 	frame->stats->PACKETS_SENT++;
 	frame->stats->BYTES_SENT += size;

@@ -7,8 +7,7 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
-static __always_inline int account(const struct frame *frame,
-				   struct outcome outcome)
+static __always_inline int account(const struct frame *frame, struct outcome outcome)
 {
 	stats_add(frame->stats, outcome.reason, 1);
 	if (outcome.action == ACTION_SEND)

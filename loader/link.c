@@ -20,8 +20,9 @@ static int refuse_if_occupied(const char *device, int index)
 	if (!id)
 		return 0;
 	bpf_obj_get_info_by_fd(bpf_prog_get_fd_by_id(id), &info, &size);
-	return fail("%s already runs XDP program %s (id %u): detach that, or use 'load' and have it call ours",
-		    device, info.name, id);
+	return fail(
+		"%s already runs XDP program %s (id %u): detach that, or use 'load' and have it call ours",
+		device, info.name, id);
 }
 
 /* Returns the link, which ends with this process unless it is pinned. */
@@ -45,9 +46,11 @@ int link_create(const struct options *options, int program)
 	refusal = errno;
 	if (!bpf_xdp_attach(index, program, mode | XDP_FLAGS_UPDATE_IF_NOEXIST, NULL))
 		bpf_xdp_detach(index, mode, NULL);
-	return fail("%s: the driver refuses XDP (%s): %s", device, strerror(refusal),
-		    options->generic ? "see 'dmesg'" :
-				       "check its MTU, queues and offloads, or use --mode generic, which is slower");
+	return fail(
+		"%s: the driver refuses XDP (%s): %s", device, strerror(refusal),
+		options->generic ?
+			"see 'dmesg'" :
+			"check its MTU, queues and offloads, or use --mode generic, which is slower");
 }
 
 /* Detached outright: closing the link would do it only some time later. */

@@ -17,20 +17,19 @@
 #define EXIT_USAGE 2
 #define MAX_CAPACITY 10000000
 
-static const char usage[] =
-	"Usage: xrelay-loader [OPTION]... COMMAND\n"
-	"  load             pin the program and its maps\n"
-	"  attach DEV       start relaying on DEV; loads first if it must\n"
-	"  detach           stop relaying; sessions and settings stay\n"
-	"  unload           detach, and delete the program and its maps\n"
-	"Options:\n"
-	"  --pins DIR       where the pins are (" XRELAY_DEFAULT_PINS ")\n"
-	"  --crypto KIND    auto (default), module or portable\n"
-	"  --mode MODE      native (default) or generic\n"
-	"  --sessions N     room for sessions (200000)\n"
-	"  --whitelist N    room for peers (as many as sessions)\n"
-	"  --reserve N      further room for relays and servers only (32768)\n"
-	"  --object FILE    load FILE instead of the built-in program\n";
+static const char usage[] = "Usage: xrelay-loader [OPTION]... COMMAND\n"
+			    "  load             pin the program and its maps\n"
+			    "  attach DEV       start relaying on DEV; loads first if it must\n"
+			    "  detach           stop relaying; sessions and settings stay\n"
+			    "  unload           detach, and delete the program and its maps\n"
+			    "Options:\n"
+			    "  --pins DIR       where the pins are (" XRELAY_DEFAULT_PINS ")\n"
+			    "  --crypto KIND    auto (default), module or portable\n"
+			    "  --mode MODE      native (default) or generic\n"
+			    "  --sessions N     room for sessions (200000)\n"
+			    "  --whitelist N    room for peers (as many as sessions)\n"
+			    "  --reserve N      further room for relays and servers only (32768)\n"
+			    "  --object FILE    load FILE instead of the built-in program\n";
 
 static bool pinned(const char *name)
 {
@@ -42,7 +41,8 @@ static int command_load(const struct options *options)
 	struct bpf_object *object;
 
 	if (pinned("prog"))
-		return fail("%s is already loaded: unload it, or choose other --pins", options->pins);
+		return fail("%s is already loaded: unload it, or choose other --pins",
+			    options->pins);
 	object = object_load(options);
 	return !object || object_pin(object) ? -1 : pins_check(options);
 }
@@ -56,7 +56,8 @@ static int command_attach(const struct options *options)
 	if (loaded ? pins_check(options) : !object)
 		return -1;
 	if (pinned("link"))
-		return fail("%s is already attached: detach it, or choose other --pins", options->pins);
+		return fail("%s is already attached: detach it, or choose other --pins",
+			    options->pins);
 	link = link_create(options, loaded ? bpf_obj_get("prog") : object_program(object));
 	if (link < 0)
 		return -1;
@@ -66,7 +67,8 @@ static int command_attach(const struct options *options)
 		link_remove();
 		return -1;
 	}
-	printf("%s: attached in %s mode\n", options->device, options->generic ? "generic" : "native");
+	printf("%s: attached in %s mode\n", options->device,
+	       options->generic ? "generic" : "native");
 	return 0;
 }
 
@@ -103,10 +105,12 @@ static int enter_pins(const char *pins)
 	if (bpf_prog_get_next_id(0, &id) && errno == EPERM)
 		return fail("not privileged: run as root, with CAP_SYS_ADMIN and CAP_NET_ADMIN");
 	if ((statfs(pins, &fs) && statfs(dirname(strdupa(pins)), &fs)) || fs.f_type != BPF_FS_MAGIC)
-		return fail("%s is not in a directory on bpffs: run 'mount -t bpf bpf /sys/fs/bpf', or check --pins",
-			    pins);
+		return fail(
+			"%s is not in a directory on bpffs: run 'mount -t bpf bpf /sys/fs/bpf', or check --pins",
+			pins);
 	if (mkdir(pins, 0700) && errno != EEXIST)
-		return fail("cannot make %s (%s): bpffs takes no dot in a name", pins, strerror(errno));
+		return fail("cannot make %s (%s): bpffs takes no dot in a name", pins,
+			    strerror(errno));
 	dir = open(pins, O_RDONLY | O_DIRECTORY);
 	if (dir < 0 || flock(dir, LOCK_EX) || fchdir(dir))
 		return fail("%s: %s", pins, strerror(errno));
@@ -127,7 +131,8 @@ static __u32 parse_capacity(const char *option)
 	long entries = strtol(optarg, &end, 10);
 
 	if (*end || entries < 1 || entries > MAX_CAPACITY)
-		errx(EXIT_USAGE, "--%s %s: give a number from 1 to %d", option, optarg, MAX_CAPACITY);
+		errx(EXIT_USAGE, "--%s %s: give a number from 1 to %d", option, optarg,
+		     MAX_CAPACITY);
 	return entries;
 }
 
@@ -160,7 +165,9 @@ static void parse_options(int argc, char **argv, struct options *options)
 		else if (letter == 'o')
 			options->object = realpath(optarg, NULL);
 		else
-			exit(fputs(usage, letter == 'h' ? stdout : stderr) < 0 || letter != 'h' ? EXIT_USAGE : 0);
+			exit(fputs(usage, letter == 'h' ? stdout : stderr) < 0 || letter != 'h' ?
+				     EXIT_USAGE :
+				     0);
 		if (letter == 'o' && !options->object)
 			err(EXIT_USAGE, "--object %s", optarg);
 	}

@@ -9,7 +9,8 @@
 #include "loader.h"
 #include "xrelay.skel.h"
 
-static const char *const table_maps[TABLE_COUNT] = { "session_map", "whitelist_map", "reserve_map" };
+static const char *const table_maps[TABLE_COUNT] = { "session_map", "whitelist_map",
+						     "reserve_map" };
 
 /* Why the module cannot be used, or NULL if it can. */
 static const char *module_fault(void)
@@ -99,8 +100,9 @@ static int load_and_start(struct bpf_object *object)
 		return 0;
 	if (errno == ENOMEM || errno == E2BIG)
 		return fail("not enough memory for the maps: lower --sessions");
-	return fail("the kernel refused the program (%s): xrelay needs Linux 6.1 or later, with BTF",
-		    strerror(errno));
+	return fail(
+		"the kernel refused the program (%s): xrelay needs Linux 6.1 or later, with BTF",
+		strerror(errno));
 }
 
 struct bpf_object *object_load(const struct options *options)

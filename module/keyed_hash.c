@@ -6,8 +6,8 @@
 
 DEFINE_STATIC_KEY_FALSE(xrelay_use_sha_ni);
 
-u64 xrelay_keyed_hash_library(const u8 *key, u64 first, u64 second, u64 third,
-			       u32 tail_size, struct keyed_digest *digest)
+u64 xrelay_keyed_hash_library(const u8 *key, u64 first, u64 second, u64 third, u32 tail_size,
+			      struct keyed_digest *digest)
 {
 	struct {
 		u8 key[XRELAY_KEY_SIZE];

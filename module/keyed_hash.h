@@ -65,8 +65,10 @@ static __always_inline u64 xrelay_keyed_hash(bool simd, const u8 *key, struct ke
 	u64 first;
 
 	if (unlikely(!simd))
-		return xrelay_keyed_hash_library(key, tail.words[0], tail.words[1], tail.words[2], tail.size, digest);
-	first = xrelay_sha256_ni(key, tail.words[0], tail.words[1], tail.words[2], tail.size, digest);
+		return xrelay_keyed_hash_library(key, tail.words[0], tail.words[1], tail.words[2],
+						 tail.size, digest);
+	first = xrelay_sha256_ni(key, tail.words[0], tail.words[1], tail.words[2], tail.size,
+				 digest);
 	xrelay_simd_end();
 	return first;
 }

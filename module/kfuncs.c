@@ -30,11 +30,9 @@ __bpf_kfunc_start_defs();
  *
  * Return: 0, or -EINVAL for a wrong size.
  */
-__bpf_kfunc int bpf_relay_sha256(void *data, int data__sz, void *output,
-				 int output__sz)
+__bpf_kfunc int bpf_relay_sha256(void *data, int data__sz, void *output, int output__sz)
 {
-	if (data__sz < 0 || data__sz > MAX_DATA_SIZE ||
-	    output__sz < SHA256_DIGEST_SIZE)
+	if (data__sz < 0 || data__sz > MAX_DATA_SIZE || output__sz < SHA256_DIGEST_SIZE)
 		return -EINVAL;
 	sha256(data, data__sz, output);
 	return 0;
@@ -48,14 +46,12 @@ __bpf_kfunc int bpf_relay_sha256(void *data, int data__sz, void *output,
  *
  * Return: 1 if authentic, else 0. Never negative, since callers test for truth.
  */
-__bpf_kfunc int
-bpf_relay_xchacha20poly1305_decrypt(void *data, int data__sz,
-				    struct chacha20poly1305_crypto *crypto)
+__bpf_kfunc int bpf_relay_xchacha20poly1305_decrypt(void *data, int data__sz,
+						    struct chacha20poly1305_crypto *crypto)
 {
 	if (data__sz < CHACHA20POLY1305_AUTHTAG_SIZE || data__sz > MAX_DATA_SIZE)
 		return 0;
-	return xchacha20poly1305_decrypt(data, data, data__sz, NULL, 0,
-					 crypto->nonce, crypto->key);
+	return xchacha20poly1305_decrypt(data, data, data__sz, NULL, 0, crypto->nonce, crypto->key);
 }
 
 /**
@@ -67,8 +63,7 @@ bpf_relay_xchacha20poly1305_decrypt(void *data, int data__sz,
  *
  * Return: 1 if the tag is right; 0 if it, or a size, is wrong.
  */
-__bpf_kfunc int bpf_xrelay_header_verify(void *key, int key__sz, void *packet,
-					 int packet__sz)
+__bpf_kfunc int bpf_xrelay_header_verify(void *key, int key__sz, void *packet, int packet__sz)
 {
 	const struct route_session_packet *fields = packet;
 	bool simd;
@@ -76,7 +71,8 @@ __bpf_kfunc int bpf_xrelay_header_verify(void *key, int key__sz, void *packet,
 	if (key__sz != XRELAY_KEY_SIZE || packet__sz != sizeof(*fields))
 		return 0;
 	simd = xrelay_keyed_hash_begin();
-	return xrelay_keyed_hash(simd, key, route_header_tail(fields->prefix.type, &fields->header), NULL) == fields->tag;
+	return xrelay_keyed_hash(simd, key, route_header_tail(fields->prefix.type, &fields->header),
+				 NULL) == fields->tag;
 }
 
 /**
@@ -89,8 +85,7 @@ __bpf_kfunc int bpf_xrelay_header_verify(void *key, int key__sz, void *packet,
  *
  * Return: 1 if the token is right; 0 if it, or a size, is wrong.
  */
-__bpf_kfunc int bpf_xrelay_ping_verify(void *key, int key__sz, void *token,
-				       int token__sz,
+__bpf_kfunc int bpf_xrelay_ping_verify(void *key, int key__sz, void *token, int token__sz,
 				       struct route_ping_claim *claim)
 {
 	struct keyed_digest digest;

@@ -2,9 +2,13 @@
 # Tests, demo and benchmark. Included by the top Makefile.
 
 CACHE ?= /var/cache/xrelay
-TESTS := $(BUILD)/selftests
+KSELFTEST := $(CACHE)/kernel-tools/tools/testing/selftests
 TEST_LIB := $(BUILD)/obj/selftests/lib.a
-TEST_FLAGS := -Iselftests/lib -isystem $(CACHE)/kernel-tools/tools/testing/selftests
+TEST_FLAGS := -Iselftests/lib -isystem $(KSELFTEST)
+# A second make, started once the packages are installed.
+REMAKE := $(MAKE) -s -j$(shell nproc) --no-print-directory
+
+.PHONY: demo check lint lint-tap bench kselftest demo-files bench-files
 
 $(BUILD)/obj/selftests/%.o: USER_FLAGS += $(TEST_FLAGS)
 
@@ -12,9 +16,82 @@ $(TEST_LIB): $(call objects,selftests/lib/*.c)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
+$(BUILD)/obj/selftests/%.bpf.o: BPF_FLAGS += -Iselftests/lib
 $(BUILD)/obj/selftests/%.bpf.o: selftests/%.bpf.c
 	@mkdir -p $(@D)
 	$(compile_bpf)
+
+$(BUILD)/include/crypto.skel.h: $(BUILD)/obj/selftests/crypto.bpf.o
+	$(skeleton)
+
+# Guests. Their kernels and QEMU are unpacked, and never installed.
+
+$(CACHE)/%:
+	selftests/setup/unpack.sh $* $@
+
+.PRECIOUS: $(CACHE)/%
+
+$(BUILD)/guest-%/xrelay.ko: $(MODULE_SOURCES) | $(CACHE)/kernel-% $(CACHE)/qemu
+	+$(call build_module,$(CACHE)/kernel-$*/headers,$(@D))
+
+GUEST_MODULE := $(BUILD)/guest-6.12/xrelay.ko
+IN_GUEST := selftests/guest/run.sh $(CACHE)/kernel-6.12 $(CACHE)/qemu --module $(GUEST_MODULE)
+
+# The demo
+
+$(BUILD)/demo/game: $(BUILD)/obj/selftests/demo/game.o $(LIB)
+	@mkdir -p $(@D)
+	$(link) -lbpf -lsodium
+
+demo-files: all $(BUILD)/demo/game
+	cp $(PRODUCTS) selftests/demo/demo.sh selftests/lib/lib.sh $(BUILD)/demo/
+
+demo:
+	@selftests/setup/packages.sh build $(if $(VM),guest)
+	@$(REMAKE) demo-files $(if $(VM),$(GUEST_MODULE))
+	@$(if $(VM),$(IN_GUEST)) $(BUILD)/demo/demo.sh
+
+# The kselftests. Each folder is a collection: one for any machine, one that
+# needs the module, and one that needs recordings.
+
+COLLECTIONS := selftests selftests/module selftests/recorded
+TEST_PROGRAMS := $(basename $(filter-out %.bpf.c,$(wildcard $(COLLECTIONS:%=%/*.c))))
+TEST_SCRIPTS := $(filter-out %/check.sh %/lint.sh,$(wildcard $(COLLECTIONS:%=%/*.sh)))
+INSTALL_PATH ?= $(BUILD)/kselftest
+
+$(TEST_PROGRAMS:%=$(BUILD)/obj/%.o): | $(CACHE)/kernel-tools
+$(BUILD)/obj/selftests/crypto.o $(BUILD)/obj/selftests/module/kfuncs.o: $(BUILD)/include/crypto.skel.h
+
+$(TEST_PROGRAMS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_LIB) $(LIB)
+	@mkdir -p $(@D)
+	$(link) -lbpf -lsodium -ljansson -pthread
+
+kselftest: demo-files $(TEST_PROGRAMS:%=$(BUILD)/%)
+	mkdir -p $(INSTALL_PATH)
+	cp -r $(KSELFTEST)/run_kselftest.sh $(KSELFTEST)/kselftest $(INSTALL_PATH)/
+	set -e; for collection in $(COLLECTIONS:selftests%=xrelay%); do \
+		install -D -t $(INSTALL_PATH)/$$collection $(BUILD)/demo/*; \
+		echo timeout=1500 > $(INSTALL_PATH)/$$collection/settings; \
+	done
+	set -e; for file in $(TEST_PROGRAMS:%=$(BUILD)/%) $(TEST_SCRIPTS); do \
+		path=xrelay/$${file#*selftests/}; \
+		install $$file $(INSTALL_PATH)/$$path; \
+		echo $${path%/*}:$${path##*/}; \
+	done > $(INSTALL_PATH)/kselftest-list.txt
+
+lint-tap: $(addprefix $(BUILD)/include/,xrelay.skel.h crypto.skel.h feeder.skel.h) \
+		| $(CACHE)/kernel-tools $(CACHE)/kernel-6.12
+	@BUILD=$(BUILD) CACHE=$(CACHE) USER_FLAGS='$(USER_FLAGS) $(TEST_FLAGS)' \
+		BPF_FLAGS='$(BPF_FLAGS) -Iselftests/lib' selftests/lint.sh
+
+lint:
+	@selftests/setup/packages.sh build guest check
+	@$(MAKE) -s --no-print-directory lint-tap
+
+check:
+	@selftests/setup/packages.sh build guest check
+	@$(REMAKE) kselftest bench-files $(CACHE)/kernel-6.1
+	@selftests/check.sh $(BUILD) $(CACHE)
 
 # The benchmark
 
@@ -24,8 +101,7 @@ $(BUILD)/bench/stubbed.bpf.o: bpf/xrelay.bpf.c
 	$(compile_bpf)
 
 $(BUILD)/include/feeder.skel.h: $(BUILD)/obj/selftests/bench/feeder.bpf.o
-	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< > $@
+	$(skeleton)
 
 $(BUILD)/obj/selftests/bench/measure.o: $(BUILD)/include/feeder.skel.h
 
@@ -37,3 +113,10 @@ $(BUILD)/bench/bench: $(addprefix $(BUILD)/obj/selftests/bench/,main.o measure.o
 		$(if $(filter x86_64,$(shell uname -m)),sha256_ni.o)) $(TEST_LIB) $(LIB)
 	@mkdir -p $(@D)
 	$(link) -lbpf -lsodium
+
+bench-files: all $(BUILD)/bench/bench $(BUILD)/bench/stubbed.bpf.o $(GUEST_MODULE)
+
+bench:
+	@selftests/setup/packages.sh build guest
+	@$(REMAKE) $(if $(PEER),$(BUILD)/bench/bench,bench-files)
+	@selftests/bench/run.sh $(BUILD) $(CACHE) $(PEER)

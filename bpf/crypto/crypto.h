@@ -29,19 +29,16 @@ static __always_inline bool crypto_in_module(void)
 	       crypto_choice != XRELAY_CRYPTO_PORTABLE;
 }
 
-static __always_inline bool
-crypto_header_verify(__u8 *key, struct route_session_packet *packet)
+static __always_inline bool crypto_header_verify(__u8 *key, struct route_session_packet *packet)
 {
 	union crypto_scratch *scratch;
 
 	if (crypto_in_module())
-		return bpf_xrelay_header_verify(key, XRELAY_KEY_SIZE, packet,
-						sizeof(*packet)) == 1;
+		return bpf_xrelay_header_verify(key, XRELAY_KEY_SIZE, packet, sizeof(*packet)) == 1;
 	scratch = map_only_value(&crypto_map);
 	return scratch &&
 	       sha256_keyed_matches(&scratch->block, key,
-				    route_header_tail(packet->prefix.type,
-						      &packet->header),
+				    route_header_tail(packet->prefix.type, &packet->header),
 				    &packet->header + 1, sizeof(packet->tag));
 }
 
@@ -51,11 +48,10 @@ static __always_inline bool crypto_ping_verify(__u8 *key, __u8 *token,
 	union crypto_scratch *scratch;
 
 	if (crypto_in_module())
-		return bpf_xrelay_ping_verify(key, XRELAY_KEY_SIZE, token,
-					      XRELAY_SHA256_SIZE, claim) == 1;
+		return bpf_xrelay_ping_verify(key, XRELAY_KEY_SIZE, token, XRELAY_SHA256_SIZE,
+					      claim) == 1;
 	scratch = map_only_value(&crypto_map);
-	return scratch && sha256_keyed_matches(&scratch->block, key,
-					       route_ping_tail(claim), token,
+	return scratch && sha256_keyed_matches(&scratch->block, key, route_ping_tail(claim), token,
 					       XRELAY_SHA256_SIZE);
 }
 
@@ -67,8 +63,8 @@ static __always_inline bool crypto_open(__u8 *text, __u32 size,
 	bool authentic;
 
 	if (crypto_in_module())
-		return bpf_relay_xchacha20poly1305_decrypt(
-			       text, size + XRELAY_AUTHENTICATOR_SIZE, crypto) == 1;
+		return bpf_relay_xchacha20poly1305_decrypt(text, size + XRELAY_AUTHENTICATOR_SIZE,
+							   crypto) == 1;
 	scratch = map_only_value(&crypto_map);
 	if (!scratch)
 		return false;

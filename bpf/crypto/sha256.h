@@ -82,8 +82,10 @@ static __always_inline __u32 sha256_schedule(volatile __u32 *w, int round)
 __noinline int sha256_one_block(struct sha256_block *block)
 {
 	const __u32 constants[] = { SHA256_ROUND_CONSTANTS };
-	const __u32 a_to_d[] = { SHA256_INITIAL_A, SHA256_INITIAL_B, SHA256_INITIAL_C, SHA256_INITIAL_D };
-	const __u32 e_to_h[] = { SHA256_INITIAL_E, SHA256_INITIAL_F, SHA256_INITIAL_G, SHA256_INITIAL_H };
+	const __u32 a_to_d[] = { SHA256_INITIAL_A, SHA256_INITIAL_B, SHA256_INITIAL_C,
+				 SHA256_INITIAL_D };
+	const __u32 e_to_h[] = { SHA256_INITIAL_E, SHA256_INITIAL_F, SHA256_INITIAL_G,
+				 SHA256_INITIAL_H };
 	__u32 a = a_to_d[0], b = a_to_d[1], b_xor_c = b ^ a_to_d[2];
 	__u32 e = e_to_h[0], f = e_to_h[1];
 	volatile struct sha256_block *memory = block;
@@ -125,10 +127,9 @@ __noinline int sha256_one_block(struct sha256_block *block)
 }
 
 /* Does the hash of @key and @tail begin with the @size bytes at @expected? */
-static __always_inline bool sha256_keyed_matches(struct sha256_block *block,
-						 const __u8 *key,
-						 struct keyed_tail tail,
-						 const void *expected, __u32 size)
+static __always_inline bool sha256_keyed_matches(struct sha256_block *block, const __u8 *key,
+						 struct keyed_tail tail, const void *expected,
+						 __u32 size)
 {
 	__u64 bits = (XRELAY_KEY_SIZE + tail.size) * 8L;
 	bool matches;

@@ -38,8 +38,7 @@ static __always_inline __u32 chacha_rotate(__u32 word, int bits)
 	return word << bits | word >> (32 - bits);
 }
 
-static __always_inline void chacha_quarter_round(__u32 *x, int a, int b, int c,
-						 int d)
+static __always_inline void chacha_quarter_round(__u32 *x, int a, int b, int c, int d)
 {
 	__u32 xa = READ_ONCE(x[a]), xb = READ_ONCE(x[b]);
 	__u32 xc = READ_ONCE(x[c]), xd = READ_ONCE(x[d]);
@@ -95,9 +94,8 @@ __noinline int chacha_next_block(struct xchacha_work *work)
 	return 0;
 }
 
-static __always_inline void
-xchacha_start(struct xchacha_work *work,
-	      const struct chacha20poly1305_crypto *crypto)
+static __always_inline void xchacha_start(struct xchacha_work *work,
+					  const struct chacha20poly1305_crypto *crypto)
 {
 	__u32 *input = work->input.x;
 
@@ -123,8 +121,7 @@ static __always_inline __u32 poly1305_limb(__u64 low, __u64 high, int limb)
 	return bits & POLY1305_LIMB_MASK;
 }
 
-static __always_inline void poly1305_start(struct poly1305 *poly,
-					   const __u32 *key)
+static __always_inline void poly1305_start(struct poly1305 *poly, const __u32 *key)
 {
 	__u64 low = load64(key) & 0x0ffffffc0fffffff;
 	__u64 high = load64(key + 2) & 0x0ffffffc0ffffffc;
@@ -199,9 +196,8 @@ static __always_inline __u64 text_mask(__u32 offset, __u32 size)
 }
 
 /* @size is a constant; the authenticator follows the text. */
-static __always_inline bool
-xchacha_open(struct xchacha_work *work, __u8 *text, __u32 size,
-	     const struct chacha20poly1305_crypto *crypto)
+static __always_inline bool xchacha_open(struct xchacha_work *work, __u8 *text, __u32 size,
+					 const struct chacha20poly1305_crypto *crypto)
 {
 	struct poly1305 *poly = &work->poly;
 
@@ -227,9 +223,8 @@ xchacha_open(struct xchacha_work *work, __u8 *text, __u32 size,
 
 		if (i % CHACHA_BLOCK_SIZE == 0)
 			chacha_next_block(work);
-		store64(text + i, load64(text + i) ^
-					  (load64(stream + i % CHACHA_BLOCK_SIZE) &
-					   text_mask(i, size)));
+		store64(text + i, load64(text + i) ^ (load64(stream + i % CHACHA_BLOCK_SIZE) &
+						      text_mask(i, size)));
 	}
 	return true;
 }

@@ -47,8 +47,7 @@ struct route_stamp_hop {
 	(((byte) - 2) / 4 == word ? (__u32)(value) << ((byte) - 2) % 4 * 8 : 0)
 #define STAMP_BASE(byte, base, shift, bits) STAMP_AT(byte, base)
 #define STAMP_SPAN(byte, base, shift, bits) STAMP_AT(byte, (1 << (bits)) - 1)
-#define STAMP_FIELD(byte, base, shift, bits) \
-	STAMP_AT(byte, hash >> (shift) & ((1 << (bits)) - 1))
+#define STAMP_FIELD(byte, base, shift, bits) STAMP_AT(byte, hash >> (shift) & ((1 << (bits)) - 1))
 
 #define FNV_OFFSET 0xcbf29ce484222325ULL
 #define FNV_PRIME 0x100000001b3ULL
@@ -67,8 +66,7 @@ static XRELAY_INLINE __u64 fnv_add32(__u64 hash, __u32 bytes)
 /* The part of the hash that depends on the magic alone. */
 static XRELAY_INLINE __u64 route_stamp_seed(const __u8 *magic)
 {
-	return fnv_add32(fnv_add32(FNV_OFFSET, load32(magic)),
-			 load32(magic + 4));
+	return fnv_add32(fnv_add32(FNV_OFFSET, load32(magic)), load32(magic + 4));
 }
 
 static XRELAY_INLINE __u32 stamp_address_sum(__be32 from_address, __be32 to_address)
@@ -83,10 +81,9 @@ static XRELAY_INLINE __u32 stamp_address_sum(__be32 from_address, __be32 to_addr
 
 static XRELAY_INLINE struct route_stamp_hop route_stamp_hop(__u64 seed, __be32 from, __be32 to)
 {
-	return (struct route_stamp_hop){
-		fnv_add32(fnv_add32(seed, (__force __u32)from), (__force __u32)to),
-		stamp_address_sum(from, to)
-	};
+	return (struct route_stamp_hop){ fnv_add32(fnv_add32(seed, (__force __u32)from),
+						   (__force __u32)to),
+					 stamp_address_sum(from, to) };
 }
 
 static XRELAY_INLINE __u8 route_pittle_first(__u32 address_sum, __u16 length)

@@ -107,8 +107,7 @@ struct route_continue_token {
 XRELAY_ASSERT_SIZE(struct route_continue_token, 17);
 
 /* A sealed token is nonce, ciphertext and authenticator. */
-#define ROUTE_SEALED_SIZE(plain) \
-	(XRELAY_NONCE_SIZE + (plain) + XRELAY_AUTHENTICATOR_SIZE)
+#define ROUTE_SEALED_SIZE(plain) (XRELAY_NONCE_SIZE + (plain) + XRELAY_AUTHENTICATOR_SIZE)
 
 /* What a ping token vouches for, in the order in which it is hashed. */
 struct route_ping_claim {
@@ -131,8 +130,8 @@ struct keyed_tail {
 
 #define KEYED_TAIL_END_MARK 0x80ULL
 
-static XRELAY_INLINE struct keyed_tail
-route_header_tail(__u8 type, const struct route_header *header)
+static XRELAY_INLINE struct keyed_tail route_header_tail(__u8 type,
+							 const struct route_header *header)
 {
 	const __u8 *bytes = (const __u8 *)header;
 
@@ -143,16 +142,14 @@ route_header_tail(__u8 type, const struct route_header *header)
 	};
 }
 
-static XRELAY_INLINE struct keyed_tail
-route_ping_tail(const struct route_ping_claim *claim)
+static XRELAY_INLINE struct keyed_tail route_ping_tail(const struct route_ping_claim *claim)
 {
 	const __u8 *bytes = (const __u8 *)claim;
 
 	return (struct keyed_tail){
 		.words = { load64(bytes), load64(bytes + 8),
 			   load32(bytes + 16) | KEYED_TAIL_END_MARK << 32 },
-		.size = offsetof(struct route_ping_claim, to_port) +
-			sizeof(claim->to_port),
+		.size = offsetof(struct route_ping_claim, to_port) + sizeof(claim->to_port),
 	};
 }
 

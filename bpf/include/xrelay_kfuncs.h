@@ -34,13 +34,10 @@ struct chacha20poly1305_crypto {
 	__u8 key[XRELAY_KEY_SIZE];
 };
 
-int bpf_relay_sha256(void *data, int data__sz, void *output,
-		     int output__sz) XRELAY_KFUNC;
+int bpf_relay_sha256(void *data, int data__sz, void *output, int output__sz) XRELAY_KFUNC;
 int bpf_relay_xchacha20poly1305_decrypt(void *data, int data__sz,
-					struct chacha20poly1305_crypto *crypto)
-	XRELAY_KFUNC;
-int bpf_xrelay_header_verify(void *key, int key__sz, void *packet,
-			     int packet__sz) XRELAY_KFUNC;
+					struct chacha20poly1305_crypto *crypto) XRELAY_KFUNC;
+int bpf_xrelay_header_verify(void *key, int key__sz, void *packet, int packet__sz) XRELAY_KFUNC;
 int bpf_xrelay_ping_verify(void *key, int key__sz, void *token, int token__sz,
 			   struct route_ping_claim *claim) XRELAY_KFUNC;
 

@@ -96,8 +96,11 @@ struct xrelay_link {
 	__u32 reserved;
 };
 
+/* The expiry of an entry that the sweep is deleting. */
+#define WHITELIST_CLAIMED 1
+
 struct whitelist_entry {
-	__u64 expire_timestamp; /* 0: the sweep is deleting it */
+	__u64 expire_timestamp;
 	struct xrelay_link link;
 };
 
@@ -187,7 +190,7 @@ struct old_ping_key {
 
 /* What a forwarded packet depends on: a change to any of it brings a refresh. */
 struct snapshot_inputs {
-	__u64 jiffies;
+	__u64 tick; /* jiffies */
 	__u64 timestamp;
 	__u64 written_ns;
 	__u64 magic;

@@ -23,8 +23,7 @@ static __always_inline __be16 route_sender_port(const struct route *route)
 	return route->frame->headers->udp.source;
 }
 
-static __always_inline bool route_expired(const struct route *route,
-					  __u64 expire_timestamp)
+static __always_inline bool route_expired(const struct route *route, __u64 expire_timestamp)
 {
 	return expire_timestamp < route->snapshot->now;
 }
@@ -46,16 +45,19 @@ static __always_inline __be32 route_source(const struct xrelay_config *config, b
 }
 
 /* That address as the next hop will see it, after any NAT. */
-static __always_inline __be32 route_apparent_source(const struct xrelay_config *config, bool internal)
+static __always_inline __be32 route_apparent_source(const struct xrelay_config *config,
+						    bool internal)
 {
 	if (config->address_mode != XRELAY_ADDRESS_INTERNAL && !internal)
 		return config->public_address;
 	return config_internal_address(config);
 }
 
-static __always_inline struct route_stamp_hop route_hop(const struct route *route, __be32 from, __be32 to)
+static __always_inline struct route_stamp_hop route_hop(const struct route *route, __be32 from,
+							__be32 to)
 {
-	return route_stamp_hop(snapshot_slot(route->snapshot)->stamp_seeds[MAGIC_CURRENT], from, to);
+	return route_stamp_hop(snapshot_slot(route->snapshot)->stamp_seeds[MAGIC_CURRENT], from,
+			       to);
 }
 
 #endif /* XRELAY_BPF_ROUTE_CONTEXT_H */

@@ -28,26 +28,29 @@ struct forward_rule {
 	__u8 forwarded;
 };
 
-#define FORWARD_COUNTERS(family, small, big, hop)                         \
-	.received = COUNTER_##family##_PACKET_RECEIVED,                   \
-	.too_small = COUNTER_##family##_PACKET_##small,                   \
-	.too_big = COUNTER_##family##_PACKET_##big,                       \
-	.no_session = COUNTER_##family##_PACKET_COULD_NOT_FIND_SESSION,   \
-	.expired = COUNTER_##family##_PACKET_SESSION_EXPIRED,             \
-	.replayed = COUNTER_##family##_PACKET_ALREADY_RECEIVED,           \
-	.unverified = COUNTER_##family##_PACKET_HEADER_DID_NOT_VERIFY,    \
+#define FORWARD_COUNTERS(family, small, big, hop)                       \
+	.received = COUNTER_##family##_PACKET_RECEIVED,                 \
+	.too_small = COUNTER_##family##_PACKET_##small,                 \
+	.too_big = COUNTER_##family##_PACKET_##big,                     \
+	.no_session = COUNTER_##family##_PACKET_COULD_NOT_FIND_SESSION, \
+	.expired = COUNTER_##family##_PACKET_SESSION_EXPIRED,           \
+	.replayed = COUNTER_##family##_PACKET_ALREADY_RECEIVED,         \
+	.unverified = COUNTER_##family##_PACKET_HEADER_DID_NOT_VERIFY,  \
 	.forwarded = COUNTER_##family##_PACKET_FORWARD_TO_##hop##_HOP
 
 #define HEADER_SIZE sizeof(struct route_session_packet)
 
-#define DATA_RULE(family, direction, hop)                               \
-	{ .to = (direction), .game_data = true, .min_size = HEADER_SIZE,  \
-	  .max_size = HEADER_SIZE + ROUTE_MAX_PAYLOAD,                  \
+#define DATA_RULE(family, direction, hop)              \
+	{ .to = (direction),                           \
+	  .game_data = true,                           \
+	  .min_size = HEADER_SIZE,                     \
+	  .max_size = HEADER_SIZE + ROUTE_MAX_PAYLOAD, \
 	  FORWARD_COUNTERS(family, TOO_SMALL, TOO_BIG, hop) }
 
-#define CONTROL_RULE(family, direction, hop, body)           \
-	{ .to = (direction), .min_size = HEADER_SIZE + (body), \
-	  .max_size = HEADER_SIZE + (body),                  \
+#define CONTROL_RULE(family, direction, hop, body) \
+	{ .to = (direction),                       \
+	  .min_size = HEADER_SIZE + (body),        \
+	  .max_size = HEADER_SIZE + (body),        \
 	  FORWARD_COUNTERS(family, WRONG_SIZE, WRONG_SIZE, hop) }
 
 static const struct forward_rule forward_rules[16] = {
@@ -92,8 +95,8 @@ static __always_inline bool forward_remember(const struct route *route,
 	__u32 epoch = READ_ONCE(route->snapshot->epoch);
 	struct route_session *session = forward->session;
 	struct session_way *way = &session->ways[forward->to];
-	const struct whitelist_entry *hop =
-		whitelist_find(route, session->addresses[forward->to], session->ports[forward->to]);
+	const struct whitelist_entry *hop = whitelist_find(route, session->addresses[forward->to],
+							   session->ports[forward->to]);
 	struct route_stamp_hop stamp;
 
 	if (!hop)
@@ -115,14 +118,15 @@ static __always_inline struct outcome forward_locked(struct route *route,
 	const struct forward_rule *rule = forward->rule;
 	struct route_session *session = forward->session;
 	struct session_way *way = &session->ways[forward->to];
-	struct replay_window *window =
-		rule->game_data ? &way->window : &session->control_windows[forward->to];
+	struct replay_window *window = rule->game_data ? &way->window :
+							 &session->control_windows[forward->to];
 
 	if (unlikely(replay_seen(window, load64(&forward->packet->header))))
 		return OUTCOME(DROP, rule->replayed);
 	if (unlikely(!crypto_header_verify(session->session_key, forward->packet)))
 		return OUTCOME(DROP, rule->unverified);
-	if (unlikely(!session_is(session, packet_session_id(forward->packet), forward->packet->header.session_version)))
+	if (unlikely(!session_is(session, packet_session_id(forward->packet),
+				 forward->packet->header.session_version)))
 		return OUTCOME(DROP, rule->no_session);
 
 	replay_mark(window, load64(&forward->packet->header));
@@ -196,7 +200,8 @@ static __always_inline struct forward forward_find(const struct route *route, __
 	return forward;
 }
 
-static __always_inline struct outcome forward_from_anyone(struct route *route, struct forward *forward)
+static __always_inline struct outcome forward_from_anyone(struct route *route,
+							  struct forward *forward)
 {
 	forward->sender = whitelist_find_sender(route);
 	if (!forward->sender)

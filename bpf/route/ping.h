@@ -16,15 +16,15 @@ struct ping_rule {
 	__u8 answered;
 };
 
-#define PING_RULE(family, ping, answer)                                \
-	((const struct ping_rule){                                     \
-		.size = sizeof(ping),                                  \
-		.pong_size = ROUTE_PONG_SIZE(ping),                    \
-		.received = COUNTER_##family##_PACKET_RECEIVED,        \
-		.wrong_size = COUNTER_##family##_PACKET_WRONG_SIZE,    \
-		.expired = COUNTER_##family##_PACKET_EXPIRED,          \
+#define PING_RULE(family, ping, answer)                                 \
+	((const struct ping_rule){                                      \
+		.size = sizeof(ping),                                   \
+		.pong_size = ROUTE_PONG_SIZE(ping),                     \
+		.received = COUNTER_##family##_PACKET_RECEIVED,         \
+		.wrong_size = COUNTER_##family##_PACKET_WRONG_SIZE,     \
+		.expired = COUNTER_##family##_PACKET_EXPIRED,           \
 		.unverified = COUNTER_##family##_PACKET_DID_NOT_VERIFY, \
-		.answered = COUNTER_##answer,                          \
+		.answered = COUNTER_##answer,                           \
 	})
 
 /* Taken out of the packet, since a global function cannot be given that. */
@@ -44,13 +44,11 @@ __noinline int ping_verify_old_keys(struct ping_proof *proof)
 		return false;
 	count = READ_ONCE(snapshot->old_key_count);
 	for (__u32 age = 1; age <= OLD_PING_KEYS; age++) {
-		struct old_ping_key *old =
-			&snapshot->old_keys[(count - age) % OLD_PING_KEYS];
+		struct old_ping_key *old = &snapshot->old_keys[(count - age) % OLD_PING_KEYS];
 
 		/* Either way round, since the clock may be set back. */
 		if (!old->retired_timestamp ||
-		    snapshot->now - old->retired_timestamp + PING_KEY_GRACE >
-			    2L * PING_KEY_GRACE)
+		    snapshot->now - old->retired_timestamp + PING_KEY_GRACE > 2L * PING_KEY_GRACE)
 			return false;
 		if (crypto_ping_verify(old->key, proof->token, &proof->claim)) {
 			stats->ROUTE_OLD_PING_KEY++;
@@ -60,14 +58,13 @@ __noinline int ping_verify_old_keys(struct ping_proof *proof)
 	return false;
 }
 
-static __always_inline bool ping_verify(const struct route *route,
-					struct ping_proof *proof, __be32 address)
+static __always_inline bool ping_verify(const struct route *route, struct ping_proof *proof,
+					__be32 address)
 {
 	const struct snapshot_slot *slot = SNAPSHOT_SLOT_FOR(route->snapshot, ping_key);
 
 	proof->claim.to_address = address;
-	return crypto_ping_verify((__u8 *)slot->state.ping_key,
-				  proof->token, &proof->claim) ||
+	return crypto_ping_verify((__u8 *)slot->state.ping_key, proof->token, &proof->claim) ||
 	       ping_verify_old_keys(proof);
 }
 
@@ -97,8 +94,7 @@ static __always_inline bool ping_from_known_relay(const struct route *route)
 	return bpf_map_lookup_elem(&relay_map, &key);
 }
 
-static __always_inline void ping_reflect(struct route *route, __u8 type,
-					 __be32 named_address)
+static __always_inline void ping_reflect(struct route *route, __u8 type, __be32 named_address)
 {
 	const struct frame *frame = route->frame;
 	struct departure *out = route->out;
@@ -110,7 +106,8 @@ static __always_inline void ping_reflect(struct route *route, __u8 type,
 	out->from_address = frame->headers->ip.daddr;
 	if (mode == XRELAY_ADDRESS_INTERNAL && type == ROUTE_SERVER_PING)
 		out->from_address = frame->config->public_address;
-	route->stamp = route_hop(route, mode == XRELAY_ADDRESS_NAT ? named_address : out->from_address,
+	route->stamp = route_hop(route,
+				 mode == XRELAY_ADDRESS_NAT ? named_address : out->from_address,
 				 out->to_address);
 }
 
@@ -129,8 +126,7 @@ static __always_inline struct outcome ping_answer(struct route *route, __u8 type
 		return OUTCOME(DROP, rule.expired);
 	if (type == ROUTE_RELAY_PING && !ping_from_known_relay(route))
 		return DROP(RELAY_PING_PACKET_UNKNOWN_RELAY);
-	words_copy(proof.token, packet + rule.size - sizeof(proof.token),
-		   sizeof(proof.token));
+	words_copy(proof.token, packet + rule.size - sizeof(proof.token), sizeof(proof.token));
 	if (!ping_authentic(route, type, &proof))
 		return OUTCOME(DROP, rule.unverified);
 	admission = whitelist_admit(route, type == ROUTE_CLIENT_PING);
@@ -160,13 +156,12 @@ static __always_inline struct outcome ping_from_server(struct route *route)
 static __always_inline struct outcome ping_from_relay(struct route *route)
 {
 	return ping_answer(route, ROUTE_RELAY_PING,
-			   PING_RULE(RELAY_PING, struct route_relay_ping,
-				     RELAY_PONG_PACKET_SENT));
+			   PING_RULE(RELAY_PING, struct route_relay_ping, RELAY_PONG_PACKET_SENT));
 }
 
 /* The manager that sent the ping times the round trip. */
-static __always_inline struct outcome
-pong_from_relay(const struct route *route, struct whitelist_entry *sender)
+static __always_inline struct outcome pong_from_relay(const struct route *route,
+						      struct whitelist_entry *sender)
 {
 	route->frame->stats->RELAY_PONG_PACKET_RECEIVED++;
 	if (route->frame->length != ROUTE_PONG_SIZE(struct route_relay_ping))

@@ -8,8 +8,7 @@
 #include "route/whitelist.h"
 
 #define ROUTE_TOKEN_SEALED ROUTE_SEALED_SIZE(sizeof(struct route_token))
-#define CONTINUE_TOKEN_SEALED \
-	ROUTE_SEALED_SIZE(sizeof(struct route_continue_token))
+#define CONTINUE_TOKEN_SEALED ROUTE_SEALED_SIZE(sizeof(struct route_continue_token))
 
 /* Ours, and at least the server's. */
 #define REQUEST_MIN_SIZE(sealed) (sizeof(struct route_prefix) + 2 * (sealed))
@@ -27,33 +26,26 @@ struct request_scratch {
 
 DEFINE_MAP(request_map, PERCPU_ARRAY, __u32, struct request_scratch, 1);
 
-#define TOKEN_FIELD(token, field) \
-	((const void *)(token) + offsetof(typeof(*(token)), field))
+#define TOKEN_FIELD(token, field) ((const void *)(token) + offsetof(typeof(*(token)), field))
 
-static __always_inline bool token_open_with(struct request_scratch *scratch,
-					    __u32 size, const __u8 *key)
+static __always_inline bool token_open_with(struct request_scratch *scratch, __u32 size,
+					    const __u8 *key)
 {
-	__u64 any = 0;
-
 	words_copy(scratch->crypto.key, key, XRELAY_KEY_SIZE);
 	/* A key of zeros is one that was never set, and everybody knows it. */
-	for (int i = 0; i < XRELAY_KEY_SIZE; i += 8)
-		any |= load64(key + i);
-	return any && crypto_open(scratch->text, size, &scratch->crypto);
+	return !words_are_zero(key, XRELAY_KEY_SIZE) &&
+	       crypto_open(scratch->text, size, &scratch->crypto);
 }
 
 /* Open the first token of @packet, @size bytes when plain, into @scratch. */
-static __always_inline bool token_open(const struct route *route,
-				       struct request_scratch *scratch,
-				       const struct route_prefix *packet,
-				       __u32 size)
+static __always_inline bool token_open(const struct route *route, struct request_scratch *scratch,
+				       const struct route_prefix *packet, __u32 size)
 {
 	const struct xrelay_config *config = route->frame->config;
 	const __u8 *sealed = (const __u8 *)(packet + 1);
 
 	words_copy(scratch->crypto.nonce, sealed, XRELAY_NONCE_SIZE);
-	words_copy(scratch->text, sealed + XRELAY_NONCE_SIZE,
-		   size + XRELAY_AUTHENTICATOR_SIZE);
+	words_copy(scratch->text, sealed + XRELAY_NONCE_SIZE, size + XRELAY_AUTHENTICATOR_SIZE);
 	if (token_open_with(scratch, size, config->secret_key))
 		return true;
 	if (!token_open_with(scratch, size, config->second_secret_key))
@@ -63,13 +55,12 @@ static __always_inline bool token_open(const struct route *route,
 }
 
 /* Send what follows our token of @sealed bytes to the next hop in @route->out. */
-static __always_inline struct outcome
-request_forward(struct route *route, struct whitelist_entry *sender,
-		__u32 sealed, __u64 forwarded)
+static __always_inline struct outcome request_forward(struct route *route,
+						      struct whitelist_entry *sender, __u32 sealed,
+						      __u64 forwarded)
 {
 	struct departure *out = route->out;
-	const struct whitelist_entry *hop =
-		whitelist_find(route, out->to_address, out->to_port);
+	const struct whitelist_entry *hop = whitelist_find(route, out->to_address, out->to_port);
 
 	if (!hop)
 		return DROP(REDIRECT_NOT_IN_WHITELIST);
@@ -83,15 +74,13 @@ request_forward(struct route *route, struct whitelist_entry *sender,
 
 /* Every field that is not set here stays zero in the scratch space. */
 static __always_inline void session_fill(struct route_session *session,
-					 const struct route_token *token,
-					 __be16 sender_port)
+					 const struct route_token *token, __be16 sender_port)
 {
 	session->expire_timestamp = load64(TOKEN_FIELD(token, expire_timestamp));
 	session->session_id = load64(TOKEN_FIELD(token, session_id));
 	session->session_version = token->session_version;
 	session->first_hop = !token->prev_port;
-	session->internal = !!token->next_internal << TO_NEXT |
-			    !!token->prev_internal << TO_PREV;
+	session->internal = !!token->next_internal << TO_NEXT | !!token->prev_internal << TO_PREV;
 	session->addresses[TO_NEXT] = load32(TOKEN_FIELD(token, next_address));
 	session->addresses[TO_PREV] = load32(TOKEN_FIELD(token, prev_address));
 	session->ports[TO_NEXT] = token->next_port;
@@ -102,8 +91,8 @@ static __always_inline void session_fill(struct route_session *session,
 }
 
 /* A session that exists is left as it is: clients repeat their requests. */
-static __always_inline struct outcome
-session_create(const struct route *route, const struct route_session *fresh)
+static __always_inline struct outcome session_create(const struct route *route,
+						     const struct route_session *fresh)
 {
 	const struct sweep_record record = {
 		.session = session_map_key(fresh->session_id, fresh->session_version),
@@ -123,12 +112,14 @@ session_create(const struct route *route, const struct route_session *fresh)
 		return DROP(ROUTE_SESSION_TABLE_FULL);
 	if (session->revoked)
 		return DROP(ROUTE_SESSION_REVOKED);
-	return session_is(session, fresh->session_id, fresh->session_version) ? CONTINUE : DROP(ROUTE_SESSION_TABLE_FULL);
+	return session_is(session, fresh->session_id, fresh->session_version) ?
+		       CONTINUE :
+		       DROP(ROUTE_SESSION_TABLE_FULL);
 }
 
-static __always_inline struct outcome
-request_route(struct route *route, struct whitelist_entry *sender,
-	      struct request_scratch *scratch)
+static __always_inline struct outcome request_route(struct route *route,
+						    struct whitelist_entry *sender,
+						    struct request_scratch *scratch)
 {
 	const __u32 min_size = REQUEST_MIN_SIZE(ROUTE_TOKEN_SEALED);
 	const struct route_prefix *packet = route_packet(route, min_size);
@@ -156,9 +147,9 @@ request_route(struct route *route, struct whitelist_entry *sender,
 }
 
 /* The way to the next hop is locked. */
-static __always_inline struct outcome
-session_continue(struct route *route, struct route_session *session,
-		 const struct route_continue_token *token)
+static __always_inline struct outcome session_continue(struct route *route,
+						       struct route_session *session,
+						       const struct route_continue_token *token)
 {
 	__u64 expire_timestamp = load64(TOKEN_FIELD(token, expire_timestamp));
 
@@ -180,9 +171,9 @@ session_continue(struct route *route, struct route_session *session,
 	return CONTINUE;
 }
 
-static __always_inline struct outcome
-request_continue(struct route *route, struct whitelist_entry *sender,
-		 struct request_scratch *scratch)
+static __always_inline struct outcome request_continue(struct route *route,
+						       struct whitelist_entry *sender,
+						       struct request_scratch *scratch)
 {
 	const __u32 min_size = REQUEST_MIN_SIZE(CONTINUE_TOKEN_SEALED);
 	const struct route_prefix *packet = route_packet(route, min_size);
@@ -211,8 +202,8 @@ request_continue(struct route *route, struct whitelist_entry *sender,
 			       COUNTER_CONTINUE_REQUEST_PACKET_FORWARD_TO_NEXT_HOP);
 }
 
-static __always_inline struct outcome
-request_handle(struct route *route, __u8 type, struct whitelist_entry *sender)
+static __always_inline struct outcome request_handle(struct route *route, __u8 type,
+						     struct whitelist_entry *sender)
 {
 	struct request_scratch *scratch = map_only_value(&request_map);
 	struct outcome outcome;

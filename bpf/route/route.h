@@ -10,8 +10,8 @@
 
 /* Was the stamp made for @address with one of the three magics? */
 static __noinline bool route_stamped_for(const struct udp4_headers *headers,
-					 const struct snapshot_slot *slot,
-					 __be32 address, __u16 length)
+					 const struct snapshot_slot *slot, __be32 address,
+					 __u16 length)
 {
 	const __u8 *packet = (const __u8 *)(headers + 1);
 
@@ -39,15 +39,13 @@ static __always_inline bool route_advanced_filter(const struct route *route)
 	__be32 public = frame->config->public_address;
 	__be32 internal = config_internal_address(frame->config);
 
-	return route_stamped_for(frame->headers, slot, public,
-				 frame->length) ||
-	       (internal != public && route_stamped_for(frame->headers, slot,
-							internal, frame->length));
+	return route_stamped_for(frame->headers, slot, public, frame->length) ||
+	       (internal != public &&
+		route_stamped_for(frame->headers, slot, internal, frame->length));
 }
 
 /* Types that neither a ping token nor a session vouches for yet. */
-static __always_inline struct outcome route_from_whitelisted(struct route *route,
-							     __u8 type)
+static __always_inline struct outcome route_from_whitelisted(struct route *route, __u8 type)
 {
 	struct whitelist_entry *sender = whitelist_find_sender(route);
 
@@ -117,8 +115,7 @@ static __always_inline struct outcome route_screen(const struct frame *frame)
 	return CONTINUE;
 }
 
-static __always_inline struct outcome route_handle(struct frame *frame,
-						   struct departure *out)
+static __always_inline struct outcome route_handle(struct frame *frame, struct departure *out)
 {
 	struct route route = { .frame = frame, .out = out };
 	struct outcome outcome = route_screen(frame);
@@ -136,7 +133,8 @@ static __always_inline struct outcome route_handle(struct frame *frame,
 	/* Without a time nothing expires, and the ping key is all zeros. */
 	if (unlikely(!route.snapshot->now))
 		return DROP(ROUTE_NOT_READY);
-	if (unlikely(frame->config->flags & XRELAY_ADVANCED_FILTER) && !route_advanced_filter(&route))
+	if (unlikely(frame->config->flags & XRELAY_ADVANCED_FILTER) &&
+	    !route_advanced_filter(&route))
 		return DROP(ADVANCED_PACKET_FILTER_DROPPED_PACKET);
 
 	outcome = route_dispatch(&route, *(__u8 *)frame->payload);

@@ -46,7 +46,7 @@ static __always_inline __u32 way_lock(struct session_way *way)
 /* An exchange, since a plain store does not release on arm64. */
 static __always_inline void way_unlock(struct session_way *way, __u32 packets)
 {
-	__sync_lock_test_and_set(&way->packets, packets & SESSION_WAY_LOCKED >> 1);
+	__sync_lock_test_and_set(&way->packets, packets & (SESSION_WAY_LOCKED >> 1));
 }
 
 static __always_inline struct route_session *session_lookup(__u64 id, __u8 version)
@@ -62,7 +62,8 @@ static __always_inline struct route_session *session_lookup(__u64 id, __u8 versi
  */
 static __always_inline bool session_is(const struct route_session *session, __u64 id, __u8 version)
 {
-	return READ_ONCE(session->session_id) == id && READ_ONCE(session->session_version) == version;
+	return READ_ONCE(session->session_id) == id &&
+	       READ_ONCE(session->session_version) == version;
 }
 
 static __always_inline bool session_internal(const struct route_session *session,
@@ -71,10 +72,12 @@ static __always_inline bool session_internal(const struct route_session *session
 	return session->internal & 1 << to;
 }
 
-static __always_inline struct route_stamp_hop
-session_hop(const struct route *route, const struct route_session *session, enum route_direction to)
+static __always_inline struct route_stamp_hop session_hop(const struct route *route,
+							  const struct route_session *session,
+							  enum route_direction to)
 {
-	return route_hop(route, route_apparent_source(route->frame->config, session_internal(session, to)),
+	return route_hop(route,
+			 route_apparent_source(route->frame->config, session_internal(session, to)),
 			 session->addresses[to]);
 }
 
@@ -103,8 +106,7 @@ static __always_inline bool session_accepts(const struct route *route,
 }
 
 /* A sequence older than the window counts as seen. */
-static __always_inline bool replay_seen(const struct replay_window *window,
-					__u64 sequence)
+static __always_inline bool replay_seen(const struct replay_window *window, __u64 sequence)
 {
 	__u64 age = window->highest - sequence - 1;
 
@@ -112,8 +114,7 @@ static __always_inline bool replay_seen(const struct replay_window *window,
 	       (age >= REPLAY_WINDOW_BITS || window->below >> age & 1);
 }
 
-static __always_inline void replay_mark(struct replay_window *window,
-					__u64 sequence)
+static __always_inline void replay_mark(struct replay_window *window, __u64 sequence)
 {
 	__u64 gap = sequence - window->highest - 1;
 
@@ -126,8 +127,7 @@ static __always_inline void replay_mark(struct replay_window *window,
 }
 
 /* Does this packet fit the envelope? Zero kbps is no limit. */
-static __always_inline bool envelope_take(const struct route *route,
-					  struct session_way *way)
+static __always_inline bool envelope_take(const struct route *route, struct session_way *way)
 {
 	__u64 percent = 100 + route->frame->config->envelope_headroom_percent;
 	__u64 bits = (route->frame->length + ROUTE_ENVELOPE_OVERHEAD) * 8;
@@ -136,8 +136,7 @@ static __always_inline bool envelope_take(const struct route *route,
 	if (!kbps)
 		return true;
 	return bucket_take(&way->bucket_full_ns, route->snapshot->monotonic_ns,
-			   bits * (XRELAY_NSEC_PER_SEC / 1000 * 100) /
-				   (kbps * percent),
+			   bits * (XRELAY_NSEC_PER_SEC / 1000 * 100) / (kbps * percent),
 			   ENVELOPE_DEPTH_NS);
 }
 

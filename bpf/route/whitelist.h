@@ -13,8 +13,8 @@
 #include "sweep_queue.h"
 #include "transmit.h"
 
-static __always_inline struct whitelist_entry *
-whitelist_lookup(const struct route *route, const struct whitelist_key *key)
+static __always_inline struct whitelist_entry *whitelist_lookup(const struct route *route,
+								const struct whitelist_key *key)
 {
 	struct whitelist_entry *entry = bpf_map_lookup_elem(&whitelist_map, key);
 
@@ -24,8 +24,8 @@ whitelist_lookup(const struct route *route, const struct whitelist_key *key)
 }
 
 /* An expired entry is as good as none, swept or not. */
-static __always_inline struct whitelist_entry *
-whitelist_find(const struct route *route, __be32 address, __be16 port)
+static __always_inline struct whitelist_entry *whitelist_find(const struct route *route,
+							      __be32 address, __be16 port)
 {
 	const struct whitelist_key key = { .address = address, .port = port };
 	struct whitelist_entry *entry = whitelist_lookup(route, &key);
@@ -37,11 +37,9 @@ whitelist_find(const struct route *route, __be32 address, __be16 port)
 	return entry;
 }
 
-static __always_inline struct whitelist_entry *
-whitelist_find_sender(const struct route *route)
+static __always_inline struct whitelist_entry *whitelist_find_sender(const struct route *route)
 {
-	return whitelist_find(route, route_sender_address(route),
-			      route_sender_port(route));
+	return whitelist_find(route, route_sender_address(route), route_sender_port(route));
 }
 
 static __always_inline void whitelist_refresh(const struct route *route,
@@ -58,12 +56,10 @@ static __always_inline void whitelist_refresh(const struct route *route,
  * Count a client's ports, and return the count from before. Addresses share
  * counters by a keyed hash, so there is no table of them to fill.
  */
-static __always_inline __u32
-client_ports_add(const struct xrelay_snapshot *snapshot, __be32 address,
-		 __s32 change)
+static __always_inline __u32 client_ports_add(const struct xrelay_snapshot *snapshot,
+					      __be32 address, __s32 change)
 {
-	__u32 index = address * snapshot->port_count_seed >>
-		      (64 - CLIENT_PORT_COUNT_BITS);
+	__u32 index = address * snapshot->port_count_seed >> (64 - CLIENT_PORT_COUNT_BITS);
 	__u32 *count = bpf_map_lookup_elem(&port_count_map, &index);
 
 	return count ? __sync_fetch_and_add(count, change) : 0;
@@ -77,12 +73,11 @@ static __always_inline struct outcome whitelist_inserted(int err)
 	return DROP(ROUTE_WHITELIST_FULL);
 }
 
-static __always_inline struct outcome
-whitelist_add_client(const struct route *route, struct sweep_record *record,
-		     const struct whitelist_entry *entry)
+static __always_inline struct outcome whitelist_add_client(const struct route *route,
+							   struct sweep_record *record,
+							   const struct whitelist_entry *entry)
 {
-	__u32 limit = route->frame->config->max_client_ports ?:
-			      XRELAY_DEFAULT_CLIENT_PORTS;
+	__u32 limit = route->frame->config->max_client_ports ?: XRELAY_DEFAULT_CLIENT_PORTS;
 	__be32 address = record->peer.address;
 	int err;
 
@@ -97,9 +92,9 @@ whitelist_add_client(const struct route *route, struct sweep_record *record,
 	return whitelist_inserted(err);
 }
 
-static __always_inline struct outcome
-whitelist_add_node(const struct route *route, struct sweep_record *record,
-		   const struct whitelist_entry *entry)
+static __always_inline struct outcome whitelist_add_node(const struct route *route,
+							 struct sweep_record *record,
+							 const struct whitelist_entry *entry)
 {
 	int err;
 
@@ -113,16 +108,16 @@ whitelist_add_node(const struct route *route, struct sweep_record *record,
 	return whitelist_inserted(err);
 }
 
-static __always_inline struct outcome
-whitelist_renew(const struct route *route, struct whitelist_entry *entry,
-		const struct whitelist_entry *fresh)
+static __always_inline struct outcome whitelist_renew(const struct route *route,
+						      struct whitelist_entry *entry,
+						      const struct whitelist_entry *fresh)
 {
 	__u64 expiry = READ_ONCE(entry->expire_timestamp);
 
-	/* The sweep claims an expired entry by swapping in zero. */
-	if (expiry != fresh->expire_timestamp &&
-	    (!expiry || !__sync_val_compare_and_swap(&entry->expire_timestamp, expiry,
-						     fresh->expire_timestamp)))
+	if (expiry != fresh->expire_timestamp && expiry != WHITELIST_CLAIMED)
+		expiry = __sync_val_compare_and_swap(&entry->expire_timestamp, expiry,
+						     fresh->expire_timestamp);
+	if (expiry == WHITELIST_CLAIMED)
 		return DROP(ROUTE_WHITELIST_BUSY);
 	if (words_differ(&entry->link, &fresh->link, sizeof(fresh->link))) {
 		words_copy(&entry->link, &fresh->link, sizeof(fresh->link));
@@ -132,8 +127,7 @@ whitelist_renew(const struct route *route, struct whitelist_entry *entry,
 }
 
 /* Enter the sender of a ping that has verified. */
-static __always_inline struct outcome whitelist_admit(const struct route *route,
-						      bool client)
+static __always_inline struct outcome whitelist_admit(const struct route *route, bool client)
 {
 	const struct whitelist_entry fresh = {
 		.expire_timestamp = route->snapshot->now + WHITELIST_LIFETIME,

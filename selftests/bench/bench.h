@@ -18,7 +18,7 @@ struct target {
 	int program;
 	struct relay_maps maps;
 	bool stubbed; /* its digests are zero and its tokens plain */
-	__u64 first_id;
+	__u64 seed; /* of the session ids */
 	__u32 sessions;
 	__u32 extra_sessions; /* made by a load of route requests */
 	__u32 session; /* of the last frame */

@@ -3,8 +3,14 @@
  * Gives the program under test a fresh frame on each repetition of a test run.
  * The same frame over and over would time the replay drop.
  */
+#include <linux/if_ether.h>
+#include <linux/ip.h>
+#include <linux/udp.h>
+
 #include "compiler.h"
 #include "feeder.h"
+#include "route_wire.h"
+#include "sessions.h"
 
 /* A client ping, which covers the header of every other load but one. */
 #define FEED_SHORT 116
@@ -30,11 +36,36 @@ __u32 position;
 __u32 frame_size;
 /* Do relays shorten this load's frames at the front? */
 __u32 shortened_at_head;
+/* If not zero: ignore all heads but the first, and vary that among so many sessions. */
+__u32 sessions;
+__u64 seed;
+__u64 sequence;
+
+/*
+ * Possible where tags are stubbed out, and then better: a long list of frames
+ * would push the relay's sessions out of the cache, which no NIC's ring does.
+ */
+static __always_inline void pick_session(void *frame)
+{
+	struct iphdr *ip = frame + ETH_HLEN;
+	struct udphdr *udp = (void *)(ip + 1);
+	struct route_session_packet *packet = (void *)(udp + 1);
+	__u64 state = ++sequence;
+	__u64 random = random_next(&state);
+	__u32 session = (random >> 32) * sessions >> 32;
+	bool up = random & 1;
+
+	ip->saddr = bpf_htonl(up ? bench_client_address(session) : bench_server_address(session));
+	udp->source = bpf_htons(up ? bench_client_port(session) : BENCH_SERVER_PORT);
+	packet->prefix.type = up ? ROUTE_CLIENT_TO_SERVER : ROUTE_SERVER_TO_CLIENT;
+	store64(&packet->header, sequence);
+	store64((void *)&packet->header + 8, bench_session_id(seed, session));
+}
 
 SEC("xdp")
 int feed(struct xdp_md *ctx)
 {
-	__u32 index = position++;
+	__u32 index = sessions ? 0 : position++;
 	struct feed_head *head = bpf_map_lookup_elem(&heads, &index);
 	int missing = (int)(frame_size - (ctx->data_end - ctx->data));
 	void *start, *end;
@@ -50,6 +81,8 @@ int feed(struct xdp_md *ctx)
 	store32(start + FEED_SHORT - 4, load32(head->bytes + FEED_SHORT - 4));
 	if (shortened_at_head && start + sizeof(*head) <= end)
 		words_copy(start, head, sizeof(*head));
+	if (sessions)
+		pick_session(start);
 	bpf_tail_call_static(ctx, &target, 0);
 	return XDP_ABORTED;
 }

@@ -20,16 +20,14 @@
 static const struct column {
 	const char *title;
 	struct load load;
-} columns[] = {
-	{ "forward 100", { LOAD_FORWARD, SMALL, GAME_SECOND } },
-	{ "forward 1200", { LOAD_FORWARD, ROUTE_MAX_PAYLOAD, GAME_SECOND } },
-	{ "scattered", { LOAD_FORWARD, SMALL, 0 } },
-	{ "route request", { LOAD_ROUTE_REQUEST, 0, 0 } },
-	{ "ping", { LOAD_PING, 0, 0 } },
-	{ "junk 100", { LOAD_JUNK, SMALL, 0 } },
-	{ "junk 1200", { LOAD_JUNK, ROUTE_MAX_PAYLOAD, 0 } },
-	{}
-};
+} columns[] = { { "forward 100", { LOAD_FORWARD, SMALL, GAME_SECOND } },
+		{ "forward 1200", { LOAD_FORWARD, ROUTE_MAX_PAYLOAD, GAME_SECOND } },
+		{ "scattered", { LOAD_FORWARD, SMALL, 0 } },
+		{ "route request", { LOAD_ROUTE_REQUEST, 0, 0 } },
+		{ "ping", { LOAD_PING, 0, 0 } },
+		{ "junk 100", { LOAD_JUNK, SMALL, 0 } },
+		{ "junk 1200", { LOAD_JUNK, ROUTE_MAX_PAYLOAD, 0 } },
+		{} };
 
 /* When time is measured every frame is scattered, so that column would repeat the first. */
 static bool wanted(const struct column *column, bool counting)
@@ -57,7 +55,8 @@ int main(int argc, char **argv)
 	if (argc == 2 && !strcmp(argv[1], "hash"))
 		return printf("%.0f\n", measure_hash()) < 0;
 	if (argc < 5 || sodium_init() < 0)
-		errx(2, "usage: bench hash, or: bench instructions|time PINS basic|advanced SESSIONS...");
+		errx(2,
+		     "usage: bench hash, or: bench instructions|time PINS basic|advanced SESSIONS...");
 	counting = !strcmp(argv[1], "instructions");
 	target_open(&target, argv[2], !strcmp(argv[3], "advanced"));
 	feeder = feeder_open(&target);
@@ -72,8 +71,10 @@ int main(int argc, char **argv)
 		printf("%9u", target.sessions);
 		for (const struct column *column = columns; column->title; column++)
 			if (wanted(column, counting))
-				printf("%15.0f", counting ? measure_instructions(feeder, &target, column->load) :
-						    measure_time(feeder, &target, column->load));
+				printf("%15.0f",
+				       counting ?
+					       measure_instructions(feeder, &target, column->load) :
+					       measure_time(feeder, &target, column->load));
 		printf("\n");
 		fflush(stdout);
 	}

@@ -15,7 +15,7 @@
 #define COUNTED_FRAMES 4000
 /* Less than any interrupt costs, and more than any slow path of a relay adds. */
 #define INTERRUPT_INSTRUCTIONS 1500
-#define TIMED_ROUNDS 8
+#define TIMED_ROUNDS 10
 /* Each leaves a session, and these must not fill the table. */
 #define TIMED_REQUESTS 4000
 #define HASHES 2000000
@@ -32,7 +32,8 @@ static struct feeder_bpf *feeder_try(const struct target *target, __u32 flags)
 	bpf_program__set_flags(feeder->progs.feed, flags);
 	bpf_program__set_flags(feeder->progs.empty, flags);
 	if (!feeder_bpf__load(feeder) &&
-	    !bpf_map_update_elem(bpf_map__fd(feeder->maps.target), &(__u32){ 0 }, &target->program, BPF_ANY))
+	    !bpf_map_update_elem(bpf_map__fd(feeder->maps.target), &(__u32){ 0 }, &target->program,
+				 BPF_ANY))
 		return feeder;
 	feeder_bpf__destroy(feeder);
 	return NULL;
@@ -40,7 +41,8 @@ static struct feeder_bpf *feeder_try(const struct target *target, __u32 flags)
 
 struct feeder_bpf *feeder_open(const struct target *target)
 {
-	struct feeder_bpf *feeder = feeder_try(target, BPF_F_XDP_HAS_FRAGS) ?: feeder_try(target, 0);
+	struct feeder_bpf *feeder = feeder_try(target, BPF_F_XDP_HAS_FRAGS) ?:
+									      feeder_try(target, 0);
 
 	if (!feeder)
 		errx(1, "the feeder cannot call the pinned program: is it an XDP program?");
@@ -52,7 +54,8 @@ struct feeder_bpf *feeder_open(const struct target *target)
 }
 
 /* A figure counts only if every frame took the path that it is meant to time. */
-static void check_progress(const struct target *target, struct load load, __u64 before, __u64 frames)
+static void check_progress(const struct target *target, struct load load, __u64 before,
+			   __u64 frames)
 {
 	__u64 handled = target_progress(target, load) - before;
 
@@ -88,7 +91,8 @@ double measure_instructions(struct feeder_bpf *feeder, struct target *target, st
 
 		target_next_frame(target, load, &frame);
 		frame_run(target->program, &frame, NULL, &full[i % COUNTED_FRAMES]);
-		frame_run(bpf_program__fd(feeder->progs.empty), &frame, NULL, &empty[i % COUNTED_FRAMES]);
+		frame_run(bpf_program__fd(feeder->progs.empty), &frame, NULL,
+			  &empty[i % COUNTED_FRAMES]);
 	}
 	check_progress(target, load, before, 2L * COUNTED_FRAMES);
 	target_shrink(target, target->sessions);
@@ -101,41 +105,52 @@ static double feed(struct feeder_bpf *feeder, int program, const struct frame *f
 		    .repeat = frames);
 
 	feeder->bss->position = 0;
-	if (bpf_map_update_elem(bpf_map__fd(feeder->maps.target), &(__u32){ 0 }, &program, BPF_ANY) ||
+	if (bpf_map_update_elem(bpf_map__fd(feeder->maps.target), &(__u32){ 0 }, &program,
+				BPF_ANY) ||
 	    bpf_prog_test_run_opts(bpf_program__fd(feeder->progs.feed), &run))
 		err(1, "the feeder failed");
 	return run.duration;
 }
 
-static double time_round(struct feeder_bpf *feeder, struct target *target, struct load load)
+static void refill(struct feeder_bpf *feeder, struct target *target, struct load load, int frames,
+		   struct frame *frame)
 {
-	int frames = load.kind == LOAD_ROUTE_REQUEST ? TIMED_REQUESTS : FEED_FRAMES;
-	__u64 before = target_progress(target, load);
-	struct frame frame = {};
-	double empty, full;
+	bool varied = target->stubbed && load.kind == LOAD_FORWARD;
 
-	for (int i = 0; i < frames; i++) {
-		target_next_frame(target, load, &frame);
-		memcpy(&heads[i], frame.bytes, sizeof(*heads));
+	for (int i = 0; i < (varied ? 1 : frames); i++) {
+		target_next_frame(target, load, frame);
+		memcpy(&heads[i], frame->bytes, sizeof(*heads));
 	}
-	feeder->bss->frame_size = frame.size;
+	feeder->bss->frame_size = frame->size;
 	feeder->bss->shortened_at_head = load.kind == LOAD_ROUTE_REQUEST;
-	empty = feed(feeder, bpf_program__fd(feeder->progs.empty), &frame, frames);
-	full = feed(feeder, target->program, &frame, frames);
-	check_progress(target, load, before, frames);
-	target_shrink(target, target->sessions);
-	return full - empty;
+	feeder->bss->sessions = varied ? target->sessions : 0;
+	feeder->bss->seed = target->seed;
+	feeder->bss->sequence = target->frames;
+	target->frames += varied ? 2 * frames : 0;
 }
 
+/* A mean, since a median would hide what a relay does once a second. */
 double measure_time(struct feeder_bpf *feeder, struct target *target, struct load load)
 {
+	int frames = load.kind == LOAD_ROUTE_REQUEST ? TIMED_REQUESTS : FEED_FRAMES;
+	struct frame frame = {};
 	double total = 0;
 
 	load.run = 0;
-	time_round(feeder, target, load);
-	/* A mean, since a median would hide what a relay does once a second. */
-	for (int round = 0; round < TIMED_ROUNDS; round++)
-		total += time_round(feeder, target, load);
+	/* Round 0 warms up. */
+	for (int round = 0; round <= TIMED_ROUNDS; round++) {
+		__u64 before = target_progress(target, load);
+		double cost;
+
+		/* Pings and junk can be sent again. */
+		if (!round || load.kind == LOAD_FORWARD || load.kind == LOAD_ROUTE_REQUEST)
+			refill(feeder, target, load, frames, &frame);
+		cost = feed(feeder, target->program, &frame, frames) -
+		       feed(feeder, bpf_program__fd(feeder->progs.empty), &frame, frames);
+		check_progress(target, load, before, frames);
+		target_shrink(target, target->sessions);
+		total += round ? cost : 0;
+	}
 	return total / TIMED_ROUNDS;
 }
 
@@ -143,7 +158,7 @@ double measure_time(struct feeder_bpf *feeder, struct target *target, struct loa
 #include <cpuid.h>
 
 __u64 xrelay_sha256_ni(const __u8 *key, __u64 first, __u64 second, __u64 third, __u32 tail_size,
-		      __u64 *digest);
+		       __u64 *digest);
 
 /* Each hash waits for the one before, as a packet waits for its own. */
 double measure_hash(void)

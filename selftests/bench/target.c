@@ -7,40 +7,39 @@
 #include <bpf/bpf.h>
 
 #include "bench.h"
-#include "random.h"
+#include "sessions.h"
 
-#define SERVERS 256
 #define NOW 1800000000
 #define FAR_FUTURE (NOW + 86400)
 /* Envelopes are enforced, and this one is never reached. */
 #define KBPS 1000000000
 
 static const struct xrelay_state_value state = {
-	.state = { .timestamp = NOW, .magics = { "current", "former", "coming" },
+	.state = { .timestamp = NOW,
+		   .magics = { "current", "former", "coming" },
 		   .ping_key = "the ping key of the benchmark.." },
 };
 static const __u8 secret_key[XRELAY_KEY_SIZE] = "the token key of the benchmark.";
 
-/* RFC 2544's addresses. No frame leaves BPF_PROG_TEST_RUN. */
 static struct host relay_host(void)
 {
-	return host_make(0xc613ff01, 40000);
+	return host_make(BENCH_RELAY_ADDRESS, BENCH_RELAY_PORT);
 }
 
 static struct host client_host(__u32 session)
 {
-	return host_make(0xc6120001 + session, 20000 + session % 40000);
+	return host_make(bench_client_address(session), bench_client_port(session));
 }
 
 static struct host server_host(__u32 session)
 {
-	return host_make(0xc613fe00 + session % SERVERS, 30000);
+	return host_make(bench_server_address(session), BENCH_SERVER_PORT);
 }
 
 static struct route_ticket ticket_of(const struct target *target, __u32 session)
 {
-	__u64 random = target->first_id + session;
-	struct route_ticket ticket = { .session_id = random_next(&random),
+	__u64 random = session;
+	struct route_ticket ticket = { .session_id = bench_session_id(target->seed, session),
 				       .session_version = 1,
 				       .expire_timestamp = FAR_FUTURE,
 				       .kbps_up = KBPS,
@@ -63,8 +62,8 @@ static void wrap(struct frame *frame, struct host from, struct route_packet *pac
 static void ping_frame(const struct target *target, enum route_type type, struct host from,
 		       struct frame *frame)
 {
-	struct route_ping_claim claim =
-		route_ping_claim(type, FAR_FUTURE, from.endpoint, relay_host().endpoint);
+	struct route_ping_claim claim = route_ping_claim(type, FAR_FUTURE, from.endpoint,
+							 relay_host().endpoint);
 	struct route_packet packet;
 
 	route_packet_ping(&packet, type, 1, 1, state.state.ping_key, &claim);
@@ -79,8 +78,9 @@ static void request_frame(const struct target *target, __u32 session, __u32 host
 	static const __u8 zeros[ROUTE_SEALED_SIZE(sizeof(struct route_token))];
 	struct route_ticket ticket = ticket_of(target, session);
 	struct host client = client_host(hosts);
-	struct route_token token = route_token_for(
-		&ticket, (struct endpoint){ client.endpoint.address, 0 }, server_host(hosts).endpoint);
+	struct route_token token = route_token_for(&ticket,
+						   (struct endpoint){ client.endpoint.address, 0 },
+						   server_host(hosts).endpoint);
 	struct route_packet packet;
 
 	route_packet_start(&packet, ROUTE_REQUEST);
@@ -134,7 +134,8 @@ void target_next_frame(struct target *target, struct load load, struct frame *fr
 	case LOAD_FORWARD:
 		return forward_frame(target, session, load.payload, frame);
 	case LOAD_ROUTE_REQUEST:
-		return request_frame(target, target->sessions + target->extra_sessions++, session, frame);
+		return request_frame(target, target->sessions + target->extra_sessions++, session,
+				     frame);
 	case LOAD_PING:
 		return ping_frame(target, ROUTE_CLIENT_PING, client_host(session), frame);
 	case LOAD_JUNK:
@@ -167,10 +168,12 @@ void target_grow(struct target *target, __u32 sessions)
 		struct frame frame;
 
 		request_frame(target, session, session, &frame);
-		if ((session < SERVERS && !answers_ping(target, ROUTE_SERVER_PING, server_host(session))) ||
+		if ((session < BENCH_SERVERS &&
+		     !answers_ping(target, ROUTE_SERVER_PING, server_host(session))) ||
 		    !answers_ping(target, ROUTE_CLIENT_PING, client_host(session)) ||
 		    frame_run(target->program, &frame, NULL, NULL) != XDP_TX)
-			errx(1, "the relay refused session %u: give it room for %u", session + 1, sessions);
+			errx(1, "the relay refused session %u: give it room for %u", session + 1,
+			     sessions);
 	}
 }
 
@@ -203,7 +206,7 @@ void target_open(struct target *target, const char *pins, bool advanced_filter)
 	};
 
 	*target = (struct target){ .program = relay_pin_open(pins, "prog"), .random = 1 };
-	randombytes_buf(&target->first_id, sizeof(target->first_id));
+	randombytes_buf(&target->seed, sizeof(target->seed));
 	memcpy(config.secret_key, secret_key, sizeof(secret_key));
 	/* Without BPF_F_LOCK, which another relay's state_map would refuse. */
 	if (target->program < 0 || relay_maps_open(&target->maps, pins) ||

@@ -3,6 +3,7 @@
 #ifndef XRELAY_TEST_FRAME_H
 #define XRELAY_TEST_FRAME_H
 
+#include <arpa/inet.h>
 #include <netinet/ether.h>
 #include <netinet/ip.h>
 #include <netinet/udp.h>
@@ -26,7 +27,7 @@ struct frame {
 			struct ether_header ethernet;
 			struct iphdr ip;
 			struct udphdr udp;
-			__u8 payload[];
+			__u8 payload[FRAME_MAX - FRAME_HEADERS];
 		} __packed;
 	} __packed;
 };

@@ -32,10 +32,11 @@ mirror() {
 use_suites() {
 	local main security suite
 
+	[ -n "$(mirror Debian)" ] || apt-get -q update
 	main=$(mirror Debian)
 	security=$(mirror Debian-Security)
 	if [ -z "$main" ]; then
-		echo "apt knows no Debian mirror: run 'apt-get update' first" >&2
+		echo "apt knows no Debian mirror: these tests need Debian 12" >&2
 		exit 1
 	fi
 	mkdir -p "$work/apt/lists/partial" "$work/apt/cache/archives/partial"

@@ -104,7 +104,8 @@ int relay_read_counters(const struct relay_maps *maps, __u64 *counters)
 
 const char *relay_counter_name(unsigned int counter)
 {
-	static const char *const names[XRELAY_COUNTER_SLOTS] = { XRELAY_COUNTERS(COUNTER_NAME, COUNTER_SKIP) };
+	static const char *const names[XRELAY_COUNTER_SLOTS] = { XRELAY_COUNTERS(COUNTER_NAME,
+										 COUNTER_SKIP) };
 
 	return counter < XRELAY_COUNTER_SLOTS ? names[counter] : NULL;
 }

@@ -6,8 +6,8 @@
 #include "route_packet.h"
 #include "route_stamp.h"
 
-void route_token_seal(__u8 *sealed, const void *token, size_t size,
-		      const __u8 *nonce, const __u8 *secret_key)
+void route_token_seal(__u8 *sealed, const void *token, size_t size, const __u8 *nonce,
+		      const __u8 *secret_key)
 {
 	if (nonce)
 		memcpy(sealed, nonce, XRELAY_NONCE_SIZE);
@@ -19,13 +19,14 @@ void route_token_seal(__u8 *sealed, const void *token, size_t size,
 
 bool route_token_open(void *token, size_t size, const __u8 *sealed, const __u8 *secret_key)
 {
-	return !crypto_aead_xchacha20poly1305_ietf_decrypt(
-		token, NULL, NULL, sealed + XRELAY_NONCE_SIZE, size + XRELAY_AUTHENTICATOR_SIZE,
-		NULL, 0, sealed, secret_key);
+	return !crypto_aead_xchacha20poly1305_ietf_decrypt(token, NULL, NULL,
+							   sealed + XRELAY_NONCE_SIZE,
+							   size + XRELAY_AUTHENTICATOR_SIZE, NULL,
+							   0, sealed, secret_key);
 }
 
-struct route_token route_token_for(const struct route_ticket *ticket,
-				   struct endpoint prev, struct endpoint next)
+struct route_token route_token_for(const struct route_ticket *ticket, struct endpoint prev,
+				   struct endpoint next)
 {
 	struct route_token token = {
 		.expire_timestamp = ticket->expire_timestamp,
@@ -53,8 +54,8 @@ static void keyed_hash(__u8 *digest, const __u8 *key, struct keyed_tail tail)
 	crypto_hash_sha256_final(&state, digest);
 }
 
-struct route_ping_claim route_ping_claim(enum route_type type, __u64 expiry,
-					 struct endpoint from, struct endpoint to)
+struct route_ping_claim route_ping_claim(enum route_type type, __u64 expiry, struct endpoint from,
+					 struct endpoint to)
 {
 	return (struct route_ping_claim){
 		.expire_timestamp = expiry,
@@ -99,16 +100,16 @@ void route_packet_append(struct route_packet *packet, const void *data, size_t s
 	memcpy(route_packet_extend(packet, size), data, size);
 }
 
-void route_packet_append_token(struct route_packet *packet, const void *token,
-			       size_t size, const __u8 *secret_key)
+void route_packet_append_token(struct route_packet *packet, const void *token, size_t size,
+			       const __u8 *secret_key)
 {
 	route_token_seal(route_packet_extend(packet, ROUTE_SEALED_SIZE(size)), token, size, NULL,
 			 secret_key);
 }
 
 void route_packet_request(struct route_packet *packet, enum route_type type,
-			  const struct route_ticket *ticket,
-			  const struct route_node *nodes, size_t count)
+			  const struct route_ticket *ticket, const struct route_node *nodes,
+			  size_t count)
 {
 	const struct route_continue_token renewal = { ticket->expire_timestamp, ticket->session_id,
 						      ticket->session_version };
@@ -122,9 +123,11 @@ void route_packet_request(struct route_packet *packet, enum route_type type,
 		if (i == 1)
 			token.prev_port = 0;
 		if (type == ROUTE_REQUEST)
-			route_packet_append_token(packet, &token, sizeof(token), nodes[i].secret_key);
+			route_packet_append_token(packet, &token, sizeof(token),
+						  nodes[i].secret_key);
 		else
-			route_packet_append_token(packet, &renewal, sizeof(renewal), nodes[i].secret_key);
+			route_packet_append_token(packet, &renewal, sizeof(renewal),
+						  nodes[i].secret_key);
 		sodium_memzero(&token, sizeof(token));
 	}
 }
@@ -132,7 +135,8 @@ void route_packet_request(struct route_packet *packet, enum route_type type,
 void route_packet_session(struct route_packet *packet, enum route_type type,
 			  const struct route_ticket *ticket, __u64 sequence)
 {
-	const struct route_header header = { sequence, ticket->session_id, ticket->session_version };
+	const struct route_header header = { sequence, ticket->session_id,
+					     ticket->session_version };
 	__u64 tag = route_header_tag(ticket->session_key, type, &header);
 
 	route_packet_start(packet, type);
@@ -140,9 +144,8 @@ void route_packet_session(struct route_packet *packet, enum route_type type,
 	route_packet_append(packet, &tag, sizeof(tag));
 }
 
-void route_packet_ping(struct route_packet *packet, enum route_type type,
-		       __u64 sequence, __u64 extra, const __u8 *ping_key,
-		       const struct route_ping_claim *claim)
+void route_packet_ping(struct route_packet *packet, enum route_type type, __u64 sequence,
+		       __u64 extra, const __u8 *ping_key, const struct route_ping_claim *claim)
 {
 	route_packet_start(packet, type);
 	route_packet_append(packet, &sequence, sizeof(sequence));

@@ -62,7 +62,8 @@ int route_socket_receive(const struct route_socket *socket, struct route_packet 
 		struct sockaddr_in address = {};
 		socklen_t size = sizeof(address);
 		ssize_t length = recvfrom(socket->fd, packet->bytes, sizeof(packet->bytes),
-					  MSG_DONTWAIT | MSG_TRUNC, (struct sockaddr *)&address, &size);
+					  MSG_DONTWAIT | MSG_TRUNC, (struct sockaddr *)&address,
+					  &size);
 		__u64 now = monotonic_ns();
 
 		if (length < 0 && errno != EAGAIN)
@@ -79,19 +80,19 @@ int route_socket_receive(const struct route_socket *socket, struct route_packet 
 	}
 }
 
-int route_socket_send_ping(struct route_socket *socket, enum route_type type,
-			   struct endpoint relay)
+int route_socket_send_ping(struct route_socket *socket, enum route_type type, struct endpoint relay)
 {
-	struct route_ping_claim claim = route_ping_claim(
-		type, socket->state->timestamp + PING_TOKEN_LIFETIME, socket->self, relay);
+	struct route_ping_claim claim =
+		route_ping_claim(type, socket->state->timestamp + PING_TOKEN_LIFETIME, socket->self,
+				 relay);
 	struct route_packet ping;
 
 	route_packet_ping(&ping, type, ++socket->ping_sequence, 0, socket->state->ping_key, &claim);
 	return route_socket_send(socket, &ping, relay);
 }
 
-int route_socket_ping(struct route_socket *socket, enum route_type type,
-		      struct endpoint relay, __u64 timeout_ns, __u64 *round_trip_ns)
+int route_socket_ping(struct route_socket *socket, enum route_type type, struct endpoint relay,
+		      __u64 timeout_ns, __u64 *round_trip_ns)
 {
 	__u64 start = monotonic_ns();
 	int err = route_socket_send_ping(socket, type, relay);

@@ -27,7 +27,7 @@ int route_socket_receive(const struct route_socket *socket, struct route_packet 
 int route_socket_send_ping(struct route_socket *socket, enum route_type type,
 			   struct endpoint relay);
 /* Sends a ping and waits for its pong, discarding all else. */
-int route_socket_ping(struct route_socket *socket, enum route_type type,
-		      struct endpoint relay, __u64 timeout_ns, __u64 *round_trip_ns);
+int route_socket_ping(struct route_socket *socket, enum route_type type, struct endpoint relay,
+		      __u64 timeout_ns, __u64 *round_trip_ns);
 
 #endif /* XRELAY_LIB_ROUTE_SOCKET_H */

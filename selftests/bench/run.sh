@@ -1,0 +1,43 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+#
+#   run.sh BUILD CACHE      measure this tree by both methods
+#   run.sh BUILD CACHE DIR  measure the program pinned in DIR instead
+set -euo pipefail
+
+build=$1
+cache=$2
+sessions=(1 1000 100000)
+
+# measure TITLE METHOD FILTER LOADER-OPTION...
+measure() {
+	printf '\n%s\n' "$1"
+	"$build/xrelay-loader" load "${@:4}" >/dev/null
+	"$build/bench/bench" "$2" /sys/fs/bpf/xrelay "$3" "${sessions[@]}"
+	"$build/xrelay-loader" unload
+}
+
+case ${3:-} in
+'')
+	selftests/guest/run.sh "$cache/kernel-6.12" "$cache/qemu" --count \
+		--module "$build/guest-6.12/xrelay.ko" "$0" "$build" "$cache" --guest
+	unshare --mount --propagation private "$0" "$build" "$cache" --host
+	;;
+--guest)
+	measure 'Guest instructions a packet, with the module' instructions basic --crypto module
+	sessions=(1000)
+	measure '... and the advanced filter on' instructions advanced --crypto module
+	measure '... with portable crypto' instructions basic --crypto portable
+	;;
+--host)
+	mount -t bpf bpf /sys/fs/bpf
+	measure 'Native nanoseconds a packet, without its hash' time basic --crypto portable \
+		--object "$build/bench/stubbed.bpf.o"
+	echo "The module's hash adds $("$build/bench/bench" hash) ns to a forwarded packet or a ping."
+	measure 'Native nanoseconds a packet, with portable crypto' time basic --crypto portable
+	;;
+*)
+	# In a guest whose nanoseconds are instructions, METHOD=instructions counts them.
+	"$build/bench/bench" "${METHOD:-time}" "$3" basic "${sessions[@]}"
+	;;
+esac

@@ -1,0 +1,92 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+#
+# Run the linters, then the kselftests on this machine and in each guest, and
+# count the results. "make check" builds what this needs: check.sh BUILD CACHE
+set -uo pipefail
+
+build=$(realpath "$1")
+cache=$2
+logs=$build/logs
+suite=$build/kselftest/run_kselftest.sh
+vectors=$(realpath -m ../shared/vectors/route.json)
+collections=(-c xrelay)
+settings=()
+if [ -e "$vectors" ]; then
+	collections+=(-c xrelay/recorded)
+	settings+=("XRELAY_ROUTE_VECTORS=$vectors")
+fi
+
+# verdict NAME COMMAND...: one result, at the depth of a single test case.
+verdict() {
+	if "${@:2}"; then
+		echo "# ok 0 $1"
+	else
+		echo "# not ok 0 $1"
+	fi
+}
+
+every_counter_was_provoked() {
+	# A manager's to count, and a failure that the kernel gives no way to cause.
+	local exempt='RELAY_PING_PACKET_SENT|RESIZE_FAILED'
+
+	! sed -n 's/^\tX([0-9]*, \(.*\)).*/\1/p' bpf/include/xrelay_counters.h |
+		grep -vxE "$exempt" | grep -vxFf "$logs/counters"
+}
+
+on_host() {
+	local seen
+
+	seen=$(dmesg | wc -l)
+	env "${settings[@]}" XRELAY_COUNTER_LOG="$logs/counters" "$suite" "${collections[@]}"
+	verdict 'every counter was provoked' every_counter_was_provoked
+	verdict 'no kernel warning' test -z \
+		"$(dmesg | tail -n "+$((seen + 1))" | grep -Ef selftests/lib/kernel-warnings | tee /dev/stderr)"
+}
+
+# in_guest KERNEL OPTION... COMMAND...
+in_guest() {
+	verdict 'the guest finished without a kernel warning' \
+		selftests/guest/run.sh "$cache/kernel-$1" "$cache/qemu" "${@:2}"
+}
+
+# with_module KERNEL CPU EXPECTED-HASH TESTS...
+with_module() {
+	in_guest "$1" --module "$build/guest-$1/xrelay.ko" --cpu "$2" \
+		env "${settings[@]}" XRELAY_EXPECT_HASH="$3" "$suite" "${@:4}"
+}
+
+# stage NAME COMMAND...: shows each program's result, and all of a log with a failure.
+stage() {
+	echo "== $1"
+	"${@:2}" >"$logs/$1.tap" 2>&1
+	if grep -qE '^(# )?not ok' "$logs/$1.tap"; then
+		grep -vE '^# (ok |# +(RUN|OK) )' "$logs/$1.tap"
+	else
+		grep '^ok' "$logs/$1.tap"
+	fi
+	echo "== $1: $(count "$logs/$1.tap") after $SECONDS s"
+}
+
+# A program that fails with no failed case to show for it counts as one.
+count() {
+	awk '/^(# )?ok .*# (SKIP|XFAIL)/ { skipped++; next }
+		/^# ok / { passed++ }
+		/^# not ok / { failed++; explained = 1 }
+		/^not ok / && !explained { failed++ }
+		/^(not )?ok / { explained = 0 }
+		END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' "$@"
+}
+
+rm -rf "$logs"
+mkdir -p "$logs"
+stage lint make -s --no-print-directory lint-tap CACHE="$cache"
+stage host on_host
+stage 6.12-sha-ni with_module 6.12 max sha-ni "${collections[@]}" -c xrelay/module
+stage 6.12-fallback with_module 6.12 max,sha-ni=off library -c xrelay/module \
+	-t xrelay:crypto -t xrelay:pings -t xrelay:chain.sh
+stage 6.1-portable in_guest 6.1 env "${settings[@]}" "$suite" "${collections[@]}"
+
+total=$(count "$logs"/*.tap)
+echo "$total"
+[[ $total == *' 0 failed, 0 skipped' ]]

@@ -1,0 +1,26 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+#
+# A game's traffic over a route of three relays, all on one switch:
+#
+#   client ---- relay1 ---- relay2 ---- relay3 ---- server
+#   192.0.2.10  .1          .2          .3          .20
+#
+#   demo.sh [OFFLOAD [MODE]]    the senders' checksum offload (on), XDP mode (native)
+
+# shellcheck source=selftests/lib/lib.sh
+. "$(dirname "$0")/lib.sh"
+set -e
+
+add_switch
+add_host client 192.0.2.10/24
+add_host server 192.0.2.20/24
+for end in client server; do
+	in_ns $end ethtool -K eth0 tx "${1:-on}" >/dev/null
+done
+for n in 1 2 3; do
+	add_host relay$n 192.0.2.$n/24
+	in_ns relay$n xrelay-loader attach eth0 --pins /sys/fs/bpf/relay$n --mode "${2:-native}" \
+		--sessions 1000 2>&1
+done
+game client=192.0.2.10 relay1=192.0.2.1 relay2=192.0.2.2 relay3=192.0.2.3 server=192.0.2.20

@@ -1,0 +1,22 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Install the Debian 12 packages that these jobs need: build, guest, check.
+set -euo pipefail
+
+declare -A needs=(
+	[build]="gcc libc6-dev clang-19 bpftool libbpf-dev libsodium-dev iproute2 ethtool util-linux"
+	[guest]="busybox-static cpio kmod xz-utils pahole procps"
+	[check]="libjansson-dev clang-format-19 clang-tidy-19 sparse shellcheck flake8 perl git python3-sphinx"
+)
+
+missing=()
+for job; do
+	for package in ${needs[$job]}; do
+		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+			missing+=("$package")
+	done
+done
+if ((${#missing[@]})); then
+	apt-get -q update
+	DEBIAN_FRONTEND=noninteractive apt-get -q -y --no-install-recommends install "${missing[@]}"
+fi
