@@ -59,7 +59,9 @@ with_module() {
 # stage NAME COMMAND...: shows each program's result, and all of a log with a failure.
 stage() {
 	echo "== $1"
-	"${@:2}" >"$logs/$1.tap" 2>&1
+	# Through a pipe, since the runner reopens its output by name.
+	"${@:2}" 2>&1 | cat >"$logs/$1.tap"
+	grep -q '^# ok' "$logs/$1.tap" || echo '# not ok 0 nothing passed' >>"$logs/$1.tap"
 	if grep -qE '^(# )?not ok' "$logs/$1.tap"; then
 		grep -vE '^# (ok |# +(RUN|OK) )' "$logs/$1.tap"
 	else

@@ -10,6 +10,7 @@
 
 static void plain_stamp(__u8 *packet, const __u8 *input)
 {
+	static const __u8 choices[] = { 97, 5, 43, 13 };
 	__u64 hash = 0xcbf29ce484222325;
 	unsigned int sum = 0;
 
@@ -31,7 +32,7 @@ static void plain_stamp(__u8 *packet, const __u8 *input)
 	packet[12] = 124 + BITS(40, 3);
 	packet[13] = 175 + BITS(13, 3);
 	packet[14] = 33 + BITS(48, 6);
-	packet[15] = (const __u8[]){ 97, 5, 43, 13 }[BITS(8, 2)];
+	packet[15] = choices[BITS(8, 2)];
 	packet[16] = 210 + BITS(43, 5);
 	packet[17] = 17 + BITS(57, 7);
 }

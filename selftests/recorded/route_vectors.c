@@ -174,11 +174,15 @@ static const char *first_difference(const json_t *scenario)
 	return difference;
 }
 
-FIXTURE(recorded){};
+FIXTURE(recorded)
+{
+	const json_t *scenarios;
+};
 
 FIXTURE_SETUP(recorded)
 {
-	ASSERT_NE(NULL, vectors("scenarios"));
+	self->scenarios = vectors("scenarios");
+	ASSERT_NE(NULL, self->scenarios);
 }
 
 FIXTURE_TEARDOWN(recorded)
@@ -187,7 +191,7 @@ FIXTURE_TEARDOWN(recorded)
 
 RELAY_TEST(recorded, every_scenario_is_reproduced)
 {
-	const json_t *scenarios = vectors("scenarios"), *scenario;
+	const json_t *scenarios = self->scenarios, *scenario;
 	size_t i;
 
 	json_array_foreach(scenarios, i, scenario) {
@@ -213,17 +217,16 @@ RELAY_TEST(recorded, no_faulty_scenario_is_reproduced)
 	EXPECT_LT(0, i);
 }
 
-#define for_each_primitive(name, item)                                                       \
-	for (const json_t *list = json_object_get(vectors("primitives"), name), *item; list; \
-	     list = NULL)                                                                    \
-		for (size_t i = 0; ((item) = json_array_get(list, i)); i++)
+#define for_each_primitive(name) \
+	for (size_t i = 0; (item = json_array_get(json_object_get(primitives, name), i)); i++)
 
 RELAY_TEST(recorded, primitives)
 {
 	__u8 key[XRELAY_KEY_SIZE], nonce[XRELAY_NONCE_SIZE], plain[71], result[111];
+	const json_t *primitives = vectors("primitives"), *item;
 	int checked = 0;
 
-	for_each_primitive("stamps", item) {
+	for_each_primitive("stamps") {
 		struct route_packet packet = { .length = number(item, "length") };
 
 		bytes(item, "magic", key, 8);
@@ -233,7 +236,7 @@ RELAY_TEST(recorded, primitives)
 		EXPECT_TRUE(bytes_are(item, "chonkle", packet.bytes + 3, 15));
 		checked |= 1;
 	}
-	for_each_primitive("header_tags", item) {
+	for_each_primitive("header_tags") {
 		struct route_ticket ticket = { .session_id = number(item, "session_id"),
 					       .session_version = number(item, "session_version") };
 		struct route_packet packet;
@@ -244,7 +247,7 @@ RELAY_TEST(recorded, primitives)
 		EXPECT_TRUE(bytes_are(item, "header", packet.bytes + 18, 25));
 		checked |= 2;
 	}
-	for_each_primitive("ping_tokens", item) {
+	for_each_primitive("ping_tokens") {
 		struct route_ping_claim claim =
 			route_ping_claim(ROUTE_SERVER_PING, number(item, "expire_timestamp"),
 					 endpoint(text(item, "from")), endpoint(text(item, "to")));
@@ -255,7 +258,7 @@ RELAY_TEST(recorded, primitives)
 		checked |= 4;
 	}
 	for (int kind = 0; kind < 2; kind++) {
-		for_each_primitive(kind ? "route_tokens" : "continue_tokens", item) {
+		for_each_primitive(kind ? "route_tokens" : "continue_tokens") {
 			size_t size = bytes(item, "plaintext", plain, sizeof(plain));
 
 			bytes(item, "secret_key", key, sizeof(key));

@@ -26,9 +26,10 @@ static int open_next(const char *pins, const char *name, int *err)
 {
 	int fd = relay_pin_open(pins, name);
 
-	if (fd < 0)
-		*err = fd;
-	return fd;
+	if (fd >= 0)
+		return fd;
+	*err = fd;
+	return -1;
 }
 
 int relay_maps_open(struct relay_maps *maps, const char *pins)
@@ -100,12 +101,14 @@ int relay_read_counters(const struct relay_maps *maps, __u64 *counters)
 	return err;
 }
 
-#define COUNTER_NAME(index, name) [index] = #name,
+#define COUNTER_NAME(index, name) \
+	case index:               \
+		return #name;
 
 const char *relay_counter_name(unsigned int counter)
 {
-	static const char *const names[XRELAY_COUNTER_SLOTS] = { XRELAY_COUNTERS(COUNTER_NAME,
-										 COUNTER_SKIP) };
-
-	return counter < XRELAY_COUNTER_SLOTS ? names[counter] : NULL;
+	switch (counter) {
+		XRELAY_COUNTERS(COUNTER_NAME, COUNTER_SKIP)
+	}
+	return NULL;
 }

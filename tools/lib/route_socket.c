@@ -64,7 +64,7 @@ int route_socket_receive(const struct route_socket *socket, struct route_packet 
 		ssize_t length = recvfrom(socket->fd, packet->bytes, sizeof(packet->bytes),
 					  MSG_DONTWAIT | MSG_TRUNC, (struct sockaddr *)&address,
 					  &size);
-		__u64 now = monotonic_ns();
+		__u64 now;
 
 		if (length < 0 && errno != EAGAIN)
 			return -errno;
@@ -74,6 +74,7 @@ int route_socket_receive(const struct route_socket *socket, struct route_packet 
 			*from = (struct endpoint){ address.sin_addr.s_addr, address.sin_port };
 			return 0;
 		}
+		now = monotonic_ns();
 		if (now >= deadline_ns)
 			return -ETIMEDOUT;
 		poll(&readable, 1, (int)((deadline_ns - now) / NSEC_PER_MSEC) + 1);
