@@ -40,7 +40,7 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/obj/loader/object.o: $(BUILD)/include/xrelay.skel.h
+$(BUILD)/obj/loader/load.o: $(BUILD)/include/xrelay.skel.h
 
 $(BUILD)/xrelay-loader: $(call objects,loader/*.c)
 	$(link) -lbpf

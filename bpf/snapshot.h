@@ -14,7 +14,7 @@
 
 static __always_inline struct snapshot_slot *snapshot_slot(struct xrelay_snapshot *snapshot)
 {
-	return &snapshot->slots[READ_ONCE(snapshot->active_slot) & 1];
+	return &snapshot->slots[READ_ONCE(snapshot->adoptions) & 1];
 }
 
 /* Make every session look at the whitelist again. Zero is never an epoch. */
@@ -67,7 +67,7 @@ static __always_inline __u64 slot_now(const struct snapshot_slot *slot, __u64 mo
 static __always_inline void snapshot_adopt(struct xrelay_snapshot *snapshot,
 					   const struct xrelay_state *state)
 {
-	__u32 idle = ~snapshot->active_slot & 1;
+	__u32 idle = ~snapshot->adoptions & 1;
 	const struct snapshot_slot *old = snapshot_slot(snapshot);
 	struct snapshot_slot *new = &snapshot->slots[idle];
 
@@ -86,7 +86,7 @@ static __always_inline void snapshot_adopt(struct xrelay_snapshot *snapshot,
 		snapshot_retire_key(snapshot, &old->state, &new->state,
 				    slot_now(new, snapshot->monotonic_ns));
 	/* An exchange, for its barrier: the slot is whole before it is active. */
-	__sync_lock_test_and_set(&snapshot->active_slot, idle);
+	__sync_lock_test_and_set(&snapshot->adoptions, snapshot->adoptions + 1);
 }
 
 static __always_inline struct snapshot_inputs snapshot_inputs(const struct xrelay_config *config,
@@ -126,18 +126,24 @@ static __always_inline void snapshot_tick(struct xrelay_snapshot *snapshot,
 	snapshot->inputs = inputs;
 }
 
-/* Global, so that the verifier goes through it once and not for each caller. */
-__noinline int snapshot_refresh(void)
+/*
+ * False if another CPU adopted a state meanwhile: ours may then be the older.
+ * Global, so that the verifier goes through it once and not for each caller.
+ */
+__noinline int snapshot_try_refresh(void)
 {
 	struct xrelay_snapshot *snapshot = map_only_value(&snapshot_map);
 	const struct xrelay_config *config = map_only_value(&config_map);
 	struct xrelay_state_value *source = map_only_value(&state_map);
 	__u64 jiffies = bpf_jiffies64();
-	__u64 monotonic_ns;
 	struct xrelay_state state;
+	__u64 monotonic_ns;
+	__u32 adoptions;
+	bool current;
 
 	if (!snapshot || !config || !source)
-		return 0;
+		return true;
+	adoptions = READ_ONCE(snapshot->adoptions);
 	bpf_spin_lock(&source->lock);
 	words_copy(&state, &source->state, sizeof(state));
 	bpf_spin_unlock(&source->lock);
@@ -145,15 +151,25 @@ __noinline int snapshot_refresh(void)
 	monotonic_ns = bpf_ktime_get_ns();
 
 	bpf_spin_lock(&snapshot->lock);
-	if (monotonic_ns > snapshot->monotonic_ns)
-		WRITE_ONCE(snapshot->monotonic_ns, monotonic_ns);
-	if (words_differ(&snapshot_slot(snapshot)->state, &state, sizeof(state)))
-		snapshot_adopt(snapshot, &state);
-	snapshot_tick(snapshot, snapshot_inputs(config, &state, jiffies));
+	current = adoptions == snapshot->adoptions;
+	if (current) {
+		if (monotonic_ns > snapshot->monotonic_ns)
+			WRITE_ONCE(snapshot->monotonic_ns, monotonic_ns);
+		if (words_differ(&snapshot_slot(snapshot)->state, &state, sizeof(state)))
+			snapshot_adopt(snapshot, &state);
+		snapshot_tick(snapshot, snapshot_inputs(config, &state, jiffies));
+	}
 	bpf_spin_unlock(&snapshot->lock);
 
 	words_wipe(state.ping_key, sizeof(state.ping_key));
-	return 0;
+	return current;
+}
+
+/* If the second try fails too, the winner's copy is newer than our first. */
+static __always_inline void snapshot_refresh(void)
+{
+	if (!snapshot_try_refresh())
+		snapshot_try_refresh();
 }
 
 /* Has the clock ticked, or anything changed that a forwarded packet depends on? */

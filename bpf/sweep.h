@@ -14,13 +14,21 @@
 #define SWEEP_BATCH_GAP_NS 1000000
 #define SWEEP_PASS_GAP_NS XRELAY_NSEC_PER_SEC
 
+/* Every so many passes an entry is looked at, in case a manager or the clock changed it. */
+#define SWEEP_RECHECK_PASSES 8
+
+static __always_inline bool sweep_owns(const struct sweep_record *record, __u32 serial)
+{
+	return !serial || serial == record->serial;
+}
+
 /* An expired session cannot be continued, so nothing races with its deletion. */
 static __always_inline bool sweep_session(struct sweep_record *record, struct xrelay_stats *stats,
 					  __u64 horizon)
 {
 	const struct route_session *session = bpf_map_lookup_elem(&session_map, &record->session);
 
-	if (!session)
+	if (!session || !sweep_owns(record, session->serial))
 		return true;
 	record->expire_timestamp = session->expire_timestamp;
 	if (record->expire_timestamp >= horizon)
@@ -36,7 +44,7 @@ static __always_inline bool sweep_peer(struct sweep_record *record, void *map, _
 	struct whitelist_entry *entry = bpf_map_lookup_elem(map, &record->peer);
 	__u64 expiry;
 
-	if (!entry)
+	if (!entry || !sweep_owns(record, entry->serial))
 		return true;
 	expiry = READ_ONCE(entry->expire_timestamp);
 	record->expire_timestamp = expiry;
@@ -51,7 +59,8 @@ static __always_inline bool sweep_peer(struct sweep_record *record, void *map, _
 static __always_inline bool sweep_entry(struct sweep_record *record, struct xrelay_stats *stats,
 					__u64 horizon)
 {
-	if (record->expire_timestamp >= horizon)
+	if (record->expire_timestamp >= horizon &&
+	    (record->serial + record->pass / 2) % SWEEP_RECHECK_PASSES)
 		return false;
 	if (record->kind == SWEEP_SESSION)
 		return sweep_session(record, stats, horizon);
@@ -60,17 +69,29 @@ static __always_inline bool sweep_entry(struct sweep_record *record, struct xrel
 	return sweep_peer(record, &whitelist_map, horizon);
 }
 
-/* One CPU's share of a gauge may wrap below zero; the sum over CPUs is right. */
-static __always_inline void sweep_gauges(const struct sweep_record *record,
-					 struct xrelay_stats *stats, __s64 sign)
+static __always_inline void sweep_gauges(const struct sweep_record *record, struct sweeper *sweeper,
+					 __s64 sign)
 {
 	if (record->kind != SWEEP_SESSION) {
-		stats->ROUTE_WHITELIST_ENTRIES += sign;
+		sweeper->peers += sign;
 		return;
 	}
-	stats->SESSIONS += sign;
-	stats->ENVELOPE_KBPS_UP += sign * record->kbps[TO_NEXT];
-	stats->ENVELOPE_KBPS_DOWN += sign * record->kbps[TO_PREV];
+	sweeper->sessions += sign;
+	sweeper->kbps[TO_NEXT] += sign * record->kbps[TO_NEXT];
+	sweeper->kbps[TO_PREV] += sign * record->kbps[TO_PREV];
+}
+
+/* Readers sum over the CPUs, so a gauge stands in the first one's counters only. */
+static __always_inline void sweep_publish(const struct sweeper *sweeper)
+{
+	struct xrelay_stats *stats = bpf_map_lookup_percpu_elem(&stats_map, &(__u32){ 0 }, 0);
+
+	if (!stats)
+		return;
+	stats->SESSIONS = sweeper->sessions;
+	stats->ENVELOPE_KBPS_UP = sweeper->kbps[TO_NEXT];
+	stats->ENVELOPE_KBPS_DOWN = sweeper->kbps[TO_PREV];
+	stats->ROUTE_WHITELIST_ENTRIES = sweeper->peers;
 }
 
 struct sweep_batch {
@@ -92,7 +113,7 @@ static __always_inline bool sweep_next(const struct sweep_batch *batch)
 		return true;
 	came_round = record.pass == sweeper->pass;
 	if (!record.pass)
-		sweep_gauges(&record, batch->stats, 1);
+		sweep_gauges(&record, sweeper, 1);
 	record.pass = sweeper->pass;
 
 	if (!sweep_entry(&record, batch->stats, batch->horizon)) {
@@ -100,7 +121,7 @@ static __always_inline bool sweep_next(const struct sweep_batch *batch)
 		return came_round;
 	}
 	__sync_fetch_and_sub(&sweeper->records, 1);
-	sweep_gauges(&record, batch->stats, -1);
+	sweep_gauges(&record, sweeper, -1);
 	if (record.kind == SWEEP_CLIENT)
 		client_ports_add(batch->snapshot, record.peer.address, -1);
 	return came_round;
@@ -128,6 +149,7 @@ static int sweep_tick(void *map, __u32 *key, struct sweeper *sweeper)
 		batch.horizon = batch.snapshot->now - SWEEP_GRACE;
 	sweeper->pass |= 1;
 	bpf_loop(SWEEP_BATCH, sweep_step, &batch, 0);
+	sweep_publish(sweeper);
 	if (batch.pass_over) {
 		sweeper->pass += 2;
 		gap_ns = SWEEP_PASS_GAP_NS;

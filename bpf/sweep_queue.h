@@ -21,10 +21,13 @@ struct sweep_record {
 		__u64 session;
 		struct whitelist_key peer;
 	};
-	__u64 expire_timestamp; /* as last seen: it only grows */
+	__u64 expire_timestamp; /* as last seen */
 	__u32 kbps[ROUTE_DIRECTIONS];
 	__u32 pass; /* the last that saw it; 0: none yet */
 	__u32 kind;
+	/* An entry that was deleted and made anew has another, and a record of its own. */
+	__u32 serial;
+	__u32 reserved;
 };
 
 struct {
@@ -39,6 +42,10 @@ struct sweeper {
 	/* With the one that the sweep holds, so that it can always put it back. */
 	__u32 records;
 	__u32 pass;
+	/* The gauges, kept here so that clearing stats_map does them no harm. */
+	__u64 sessions;
+	__u64 peers;
+	__u64 kbps[ROUTE_DIRECTIONS];
 };
 
 DEFINE_MAP(sweep_map, ARRAY, __u32, struct sweeper, 1);

@@ -1,25 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Attaching the program to a device. */
-#include <errno.h>
 #include <linux/if_link.h>
 #include <net/if.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "loader.h"
 
-static int refuse_if_occupied(const char *device, int index)
+static __u32 occupant(int index)
 {
 	LIBBPF_OPTS(bpf_xdp_query_opts, query);
-	struct bpf_prog_info info = {};
-	__u32 id, size = sizeof(info);
 
-	if (bpf_xdp_query(index, 0, &query))
-		return fail("%s: cannot ask for its XDP program: %s", device, strerror(errno));
-	id = query.drv_prog_id ?: query.skb_prog_id ?: query.hw_prog_id;
+	bpf_xdp_query(index, 0, &query);
+	return query.drv_prog_id ?: query.skb_prog_id ?: query.hw_prog_id;
+}
+
+/* A device of this namespace that runs @program, by a link or without. */
+const char *link_other_device(int program)
+{
+	struct bpf_prog_info info = {};
+
+	get_info(program, &info);
+	for (struct if_nameindex *device = if_nameindex(); device && device->if_index; device++)
+		if (occupant(device->if_index) == info.id)
+			return device->if_name;
+	return NULL;
+}
+
+static int refuse_if_occupied(const char *device, int index)
+{
+	struct bpf_prog_info info = {};
+	__u32 id = occupant(index);
+
 	if (!id)
 		return 0;
-	bpf_obj_get_info_by_fd(bpf_prog_get_fd_by_id(id), &info, &size);
+	get_info(bpf_prog_get_fd_by_id(id), &info);
 	return fail(
 		"%s already runs XDP program %s (id %u): detach that, or use 'load' and have it call ours",
 		device, info.name, id);

@@ -3,6 +3,9 @@
 #define XRELAY_LOADER_H
 
 #include <err.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -10,12 +13,13 @@
 #include "xrelay_kfuncs.h"
 #include "xrelay_maps.h"
 
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-
 /* Say what went wrong and how to mend it, and yield the value to return. */
 #define fail(...) (warnx(__VA_ARGS__), -1)
+#define get_info(fd, info) bpf_obj_get_info_by_fd(fd, info, &(__u32){ sizeof(*(info)) })
 
 enum table { TABLE_SESSIONS, TABLE_WHITELIST, TABLE_RESERVE, TABLE_COUNT };
+
+#define TABLE_MAP(table) ((const char *[]){ "session_map", "whitelist_map", "reserve_map" })[table]
 
 /* The working directory is @pins, so a pin's path is its name. */
 struct options {
@@ -29,11 +33,15 @@ struct options {
 
 struct bpf_object *object_load(const struct options *options);
 int object_program(const struct bpf_object *object);
-int object_pin(struct bpf_object *object);
-int pins_remove(const struct options *options);
-int pins_check(const struct options *options);
+int program_start(int program);
+
+int pins_create(struct bpf_object *object);
+int pins_program(const struct options *options);
+int pins_report(const struct options *options);
+void pins_remove(int program);
 
 int link_create(const struct options *options, int program);
 int link_remove(void);
+const char *link_other_device(int program);
 
 #endif /* XRELAY_LOADER_H */

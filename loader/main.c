@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* xrelay-loader: pins the relay and exits. */
-#include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
 #include <libgen.h>
 #include <linux/magic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 #include "loader.h"
 
@@ -44,26 +41,29 @@ static int command_load(const struct options *options)
 		return fail("%s is already loaded: unload it, or choose other --pins",
 			    options->pins);
 	object = object_load(options);
-	return !object || object_pin(object) ? -1 : pins_check(options);
+	return !object || pins_create(object) ? -1 : pins_report(options);
 }
 
 static int command_attach(const struct options *options)
 {
 	bool loaded = pinned("prog");
 	struct bpf_object *object = loaded ? NULL : object_load(options);
-	int link;
+	int link, program = loaded ? pins_program(options) : object ? object_program(object) : -1;
 
-	if (loaded ? pins_check(options) : !object)
+	if (program < 0 || (loaded && (program_start(program) || pins_report(options))))
 		return -1;
+	if (loaded && options->object)
+		return fail("%s is already loaded: unload it first, or drop --object",
+			    options->pins);
 	if (pinned("link"))
 		return fail("%s is already attached: detach it, or choose other --pins",
 			    options->pins);
-	link = link_create(options, loaded ? bpf_obj_get("prog") : object_program(object));
+	link = link_create(options, program);
 	if (link < 0)
 		return -1;
 	if (bpf_obj_pin(link, "link"))
 		return fail("cannot pin the link: %s", strerror(errno));
-	if (!loaded && (object_pin(object) || pins_check(options))) {
+	if (!loaded && (pins_create(object) || pins_report(options))) {
 		link_remove();
 		return -1;
 	}
@@ -74,6 +74,8 @@ static int command_attach(const struct options *options)
 
 static int command_detach(const struct options *options)
 {
+	if (pins_program(options) < 0)
+		return -1;
 	if (!pinned("link"))
 		return fail("%s is not attached by this loader: check --pins", options->pins);
 	return link_remove();
@@ -81,19 +83,28 @@ static int command_detach(const struct options *options)
 
 static int command_unload(const struct options *options)
 {
-	return pinned("link") && link_remove() ? -1 : pins_remove(options);
+	int program = pins_program(options);
+	const char *device;
+
+	if (program < 0 || (pinned("link") && link_remove()))
+		return -1;
+	device = link_other_device(program);
+	if (device)
+		return fail("%s still runs it: run 'bpftool net detach xdp dev %s' first", device,
+			    device);
+	pins_remove(program);
+	return 0;
 }
 
 static const struct command {
 	const char *name;
 	int arguments;
 	int (*run)(const struct options *options);
-} commands[] = {
-	{ "load", 0, command_load },
-	{ "attach", 1, command_attach },
-	{ "detach", 0, command_detach },
-	{ "unload", 0, command_unload },
-};
+} commands[] = { { "load", 0, command_load },
+		 { "attach", 1, command_attach },
+		 { "detach", 0, command_detach },
+		 { "unload", 0, command_unload },
+		 {} };
 
 /* Make the pin directory ours, against other loaders too, and work in it. */
 static int enter_pins(const char *pins)
@@ -178,7 +189,7 @@ int main(int argc, char **argv)
 	struct options options = { .pins = XRELAY_DEFAULT_PINS };
 
 	parse_options(argc, argv, &options);
-	for (size_t i = 0; optind < argc && i < ARRAY_SIZE(commands); i++) {
+	for (size_t i = 0; optind < argc && commands[i].name; i++) {
 		int failed;
 
 		if (strcmp(argv[optind], commands[i].name) != 0 ||

@@ -52,6 +52,7 @@ test_load_pins_without_attaching() {
 	says '"PACKETS_SENT": 0' bpftool map dump pinned "$pins/stats_map"
 	refuses 'already loaded' xrelay-loader load
 	refuses 'session_map is loaded with 200000' xrelay-loader attach eth0 --sessions 5
+	refuses 'drop --object' xrelay-loader attach eth0 --object xrelay.bpf.o
 }
 
 test_a_million_sessions() {
@@ -68,6 +69,10 @@ test_bpftool_alone_gives_the_same_pins() {
 	for pin in "$pins"/*; do
 		[ -e "/sys/fs/bpf/plain/${pin##*/}" ]
 	done
+	refuses 'eth0 still runs it' xrelay-loader unload --pins /sys/fs/bpf/plain
+	bpftool net detach xdp dev eth0
+	xrelay-loader unload --pins /sys/fs/bpf/plain
+	[ ! -e /sys/fs/bpf/plain ]
 }
 
 test_another_program_keeps_its_device() {
@@ -100,6 +105,7 @@ test_pins_that_are_in_the_way_are_kept() {
 	mkdir "$pins"
 	bpftool map create "$pins/session_map" type array key 4 value 4 entries 1 name theirs
 	refuses 'cannot pin session_map' small attach eth0
+	refuses 'holds no xrelay' xrelay-loader unload
 	[ "$(ls "$pins")" = session_map ]
 	refuses '' has_xdp
 }

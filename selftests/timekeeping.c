@@ -16,8 +16,10 @@ RELAY_TEST(timekeeping, nothing_is_relayed_before_the_first_state)
 	relay_ping(r, ROUTE_CLIENT_PING, &r->client);
 	EXPECT_TRUE(DROPPED(r, COUNTER_ROUTE_NOT_READY));
 
-	/* A zero magic is a magic like any other; the blank ping key is not kept. */
+	/* A zero magic is a magic like any other; a zero ping key is none. */
 	r->state.timestamp = 10;
+	relay_apply(r);
+	EXPECT_EQ(XDP_DROP, relay_run(r));
 	memset(r->state.ping_key, 7, XRELAY_KEY_SIZE);
 	relay_apply(r);
 	EXPECT_EQ(XDP_DROP, relay_run(r));
@@ -158,17 +160,33 @@ RELAY_TEST(timekeeping, the_sweep_takes_only_the_dead_and_keeps_the_gauges)
 RELAY_TEST(timekeeping, entries_deleted_by_hand_leave_no_trace)
 {
 	struct relay *r = &self->relay;
+	const struct whitelist_key peer = { .address = r->client.endpoint.address,
+					    .port = r->client.endpoint.port };
 	__u64 key = session_map_key(r->ticket.session_id, r->ticket.session_version);
 
+	r->ticket.expire_timestamp += 900;
 	for (int i = 0; i < 3; i++) {
 		relay_connect(r);
 		ASSERT_EQ(0, bpf_map_delete_elem(r->maps.sessions, &key));
+		ASSERT_EQ(0, bpf_map_delete_elem(r->maps.whitelist, &peer));
 	}
-	ASSERT_TRUE(relay_await(r, COUNTER_ROUTE_WHITELIST_ENTRIES, 2));
+	relay_connect(r);
+	EXPECT_TRUE(relay_await(r, COUNTER_ROUTE_WHITELIST_ENTRIES, 2));
+	EXPECT_TRUE(relay_await(r, COUNTER_SESSIONS, 1));
+	EXPECT_EQ(XDP_TX, relay_forward(r, UP, 1, 0));
+}
+
+RELAY_TEST(timekeeping, a_wrong_time_once_corrected_leaves_no_trace)
+{
+	struct relay *r = &self->relay;
+
+	relay_advance(r, 86400);
+	relay_ping(r, ROUTE_CLIENT_PING, &r->client);
+	ASSERT_TRUE(relay_await(r, COUNTER_ROUTE_WHITELIST_ENTRIES, 1));
+	relay_advance(r, -86400);
+	relay_ping(r, ROUTE_CLIENT_PING, &r->client);
 	relay_advance(r, 2000);
 	EXPECT_TRUE(relay_await(r, COUNTER_ROUTE_WHITELIST_ENTRIES, 0));
-	EXPECT_TRUE(relay_await(r, COUNTER_SESSIONS, 0));
-	EXPECT_FALSE(relay_whitelisted(r, &r->client, NULL));
 }
 
 RELAY_TEST(timekeeping, a_client_address_gets_2048_ports_by_default)

@@ -102,6 +102,8 @@ struct xrelay_link {
 struct whitelist_entry {
 	__u64 expire_timestamp;
 	struct xrelay_link link;
+	__u32 serial; /* pairs it with its record in sweep_queue; 0: any */
+	__u32 strayed_timestamp;
 };
 
 /*
@@ -154,7 +156,8 @@ struct route_session {
 	__u32 drops[ROUTE_DIRECTIONS];
 	struct session_way ways[ROUTE_DIRECTIONS];
 	struct replay_window control_windows[ROUTE_DIRECTIONS];
-	__u8 reserved[32];
+	__u32 serial; /* as in a whitelist_entry */
+	__u8 reserved[28];
 };
 
 XRELAY_ASSERT_OFFSET(struct route_session, ways[1], 136);
@@ -207,7 +210,7 @@ struct xrelay_snapshot {
 	__u64 epoch_start_ns;
 	__u64 port_count_seed;
 	__u32 epoch;
-	__u32 active_slot;
+	__u32 adoptions; /* its lowest bit is the active slot */
 	__u32 reserve_used;
 	__u32 old_key_count;
 	struct snapshot_slot slots[2];

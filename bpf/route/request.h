@@ -79,6 +79,7 @@ static __always_inline void session_fill(struct route_session *session,
 	session->expire_timestamp = load64(TOKEN_FIELD(token, expire_timestamp));
 	session->session_id = load64(TOKEN_FIELD(token, session_id));
 	session->session_version = token->session_version;
+	session->serial = bpf_get_prandom_u32();
 	session->first_hop = !token->prev_port;
 	session->internal = !!token->next_internal << TO_NEXT | !!token->prev_internal << TO_PREV;
 	session->addresses[TO_NEXT] = load32(TOKEN_FIELD(token, next_address));
@@ -99,6 +100,7 @@ static __always_inline struct outcome session_create(const struct route *route,
 		.expire_timestamp = fresh->expire_timestamp,
 		.kbps = { fresh->ways[TO_NEXT].kbps, fresh->ways[TO_PREV].kbps },
 		.kind = SWEEP_SESSION,
+		.serial = fresh->serial,
 	};
 	int err = sweep_insert(&session_map, fresh, &record);
 	const struct route_session *session;

@@ -129,7 +129,7 @@ static __always_inline struct outcome whitelist_renew(const struct route *route,
 /* Enter the sender of a ping that has verified. */
 static __always_inline struct outcome whitelist_admit(const struct route *route, bool client)
 {
-	const struct whitelist_entry fresh = {
+	struct whitelist_entry fresh = {
 		.expire_timestamp = route->snapshot->now + WHITELIST_LIFETIME,
 		.link = link_back(route->frame),
 	};
@@ -142,6 +142,8 @@ static __always_inline struct outcome whitelist_admit(const struct route *route,
 	entry = whitelist_lookup(route, &record.peer);
 	if (entry)
 		return whitelist_renew(route, entry, &fresh);
+	fresh.serial = bpf_get_prandom_u32();
+	record.serial = fresh.serial;
 	if (client)
 		return whitelist_add_client(route, &record, &fresh);
 	return whitelist_add_node(route, &record, &fresh);

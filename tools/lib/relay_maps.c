@@ -101,14 +101,13 @@ int relay_read_counters(const struct relay_maps *maps, __u64 *counters)
 	return err;
 }
 
-#define COUNTER_NAME(index, name) \
-	case index:               \
-		return #name;
+#define COUNTER_NAME(index, name) .names[index] = #name,
 
 const char *relay_counter_name(unsigned int counter)
 {
-	switch (counter) {
-		XRELAY_COUNTERS(COUNTER_NAME, COUNTER_SKIP)
-	}
-	return NULL;
+	static const struct {
+		const char *names[XRELAY_COUNTER_SLOTS];
+	} all = { XRELAY_COUNTERS(COUNTER_NAME, COUNTER_SKIP) };
+
+	return counter < XRELAY_COUNTER_SLOTS ? all.names[counter] : NULL;
 }

@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Loading the object, and its pins. */
-#include <errno.h>
-#include <string.h>
-#include <unistd.h>
-
+/* From the object file to a loaded program. */
 #include <bpf/btf.h>
 
 #include "loader.h"
 #include "xrelay.skel.h"
-
-static const char *const table_maps[TABLE_COUNT] = { "session_map", "whitelist_map",
-						     "reserve_map" };
 
 /* Why the module cannot be used, or NULL if it can. */
 static const char *module_fault(void)
@@ -63,7 +56,7 @@ static int set_capacities(struct bpf_object *object, const __u32 *given)
 	for (int i = 0; i < TABLE_COUNT; i++) {
 		__u32 entries = given[i] ?: defaults[i];
 
-		if (resize(object, table_maps[i], entries))
+		if (resize(object, TABLE_MAP(i), entries))
 			return -1;
 		total += entries;
 	}
@@ -91,12 +84,17 @@ int object_program(const struct bpf_object *object)
 }
 
 /* The first frame starts the sweep's timer. This one is counted as passed. */
-static int load_and_start(struct bpf_object *object)
+int program_start(int program)
 {
 	char frame[ETH_HLEN] = {};
 	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame, .data_size_in = sizeof(frame));
 
-	if (!bpf_object__load(object) && !bpf_prog_test_run_opts(object_program(object), &run))
+	return bpf_prog_test_run_opts(program, &run);
+}
+
+static int load_and_start(struct bpf_object *object)
+{
+	if (!bpf_object__load(object) && !program_start(object_program(object)))
 		return 0;
 	if (errno == ENOMEM || errno == E2BIG)
 		return fail("not enough memory for the maps: lower --sessions");
@@ -115,64 +113,4 @@ struct bpf_object *object_load(const struct options *options)
 		return NULL;
 	}
 	return object;
-}
-
-/* The program goes last: its pin says that the rest is there. */
-int object_pin(struct bpf_object *object)
-{
-	const char *name = "prog";
-	struct bpf_map *map;
-
-	bpf_object__for_each_map(map, object) {
-		if (!bpf_map__is_internal(map) && bpf_map__pin(map, bpf_map__name(map))) {
-			name = bpf_map__name(map);
-			break;
-		}
-	}
-	if (!map && !bpf_obj_pin(object_program(object), name))
-		return 0;
-	warnx("cannot pin %s (%s): run 'xrelay-loader unload', or choose other --pins", name,
-	      strerror(errno));
-	bpf_object__for_each_map(map, object)
-		if (bpf_map__is_pinned(map))
-			bpf_map__unpin(map, NULL);
-	return -1;
-}
-
-/* By name, since the directory may hold other people's pins too. */
-int pins_remove(const struct options *options)
-{
-	struct bpf_object *object = object_open(options);
-	struct bpf_map *map;
-
-	if (!object)
-		return -1;
-	unlink("prog");
-	bpf_object__for_each_map(map, object)
-		unlink(bpf_map__name(map));
-	bpf_object__close(object);
-	return 0;
-}
-
-/* Say what is pinned, and refuse options that ask for something else. */
-int pins_check(const struct options *options)
-{
-	struct xrelay_snapshot snapshot = {};
-	struct bpf_map_info tables[TABLE_COUNT] = {};
-	__u32 size = sizeof(tables[0]), zero = 0;
-
-	if (bpf_map_lookup_elem(bpf_obj_get("snapshot_map"), &zero, &snapshot))
-		return fail("%s holds no xrelay: choose other --pins", options->pins);
-	if (options->crypto && snapshot.crypto && options->crypto != snapshot.crypto)
-		return fail("%s is loaded with other crypto: unload it first", options->pins);
-	for (int i = 0; i < TABLE_COUNT; i++) {
-		bpf_obj_get_info_by_fd(bpf_obj_get(table_maps[i]), &tables[i], &size);
-		if (options->capacities[i] && options->capacities[i] != tables[i].max_entries)
-			return fail("%s/%s is loaded with %u entries: unload it first",
-				    options->pins, table_maps[i], tables[i].max_entries);
-	}
-	printf("%s: %s crypto, room for %u sessions\n", options->pins,
-	       snapshot.crypto == XRELAY_CRYPTO_MODULE ? "module" : "portable",
-	       tables[TABLE_SESSIONS].max_entries);
-	return 0;
 }
