@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := xrelay.o
 
-xrelay-y := module/main.o module/kfuncs.o module/keyed_hash.o module/selftest.o
+xrelay-y := module/main.o module/kfuncs.o module/keyed_hash.o module/selftest.o \
+	module/keys.o module/netlink.o module/stats.o module/sysfs.o
 xrelay-$(CONFIG_X86_64) += module/sha256_ni.o
 
 ccflags-y := -I$(src)/bpf/include

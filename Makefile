@@ -20,7 +20,7 @@ compile_bpf = $(CLANG) $(BPF_FLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
 skeleton = mkdir -p $(@D) && $(BPFTOOL) gen skeleton $< > $@
 link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
-PRODUCTS := $(BUILD)/xrelay.bpf.o $(BUILD)/xrelay-loader
+PRODUCTS := $(BUILD)/xrelay.bpf.o $(BUILD)/xrelay-loader $(BUILD)/xrelayctl
 LIB := $(BUILD)/obj/tools/lib.a
 MODULE_SOURCES := Kbuild $(wildcard module/*.[chS] bpf/include/*.h)
 
@@ -44,6 +44,9 @@ $(BUILD)/obj/loader/load.o: $(BUILD)/include/xrelay.skel.h
 
 $(BUILD)/xrelay-loader: $(call objects,loader/*.c)
 	$(link) -lbpf
+
+$(BUILD)/xrelayctl: $(call objects,tools/ctl/*.c) $(LIB)
+	$(link) -lbpf -lsodium -ljansson -lmnl -lncurses
 
 $(LIB): $(call objects,tools/lib/*.c)
 	$(RM) $@

@@ -3,6 +3,7 @@
 #ifndef XRELAY_BPF_HOUSEKEEPING_H
 #define XRELAY_BPF_HOUSEKEEPING_H
 
+#include "capture.h"
 #include "crypto/crypto.h"
 #include "snapshot.h"
 #include "sweep.h"
@@ -18,7 +19,7 @@ static __noinline void start(void)
 
 	if (!snapshot)
 		return;
-	snapshot->layout_version = XRELAY_LAYOUT_VERSION;
+	snapshot->layout_version = setup.layout_version;
 	snapshot->crypto = crypto_in_module() ? XRELAY_CRYPTO_MODULE : XRELAY_CRYPTO_PORTABLE;
 	__sync_fetch_and_or(&snapshot->epoch, 1);
 	__sync_val_compare_and_swap(&snapshot->port_count_seed, 0, seed | 1);
@@ -31,6 +32,7 @@ static __always_inline void housekeeping(void)
 	if (!started)
 		start();
 	snapshot_refresh();
+	capture_poll();
 }
 
 #endif /* XRELAY_BPF_HOUSEKEEPING_H */

@@ -5,7 +5,7 @@
 
 #include <linux/in.h>
 
-#include "frame.h"
+#include "link.h"
 
 #define IPV4_PLAIN 0x45 /* version 4, no options */
 
@@ -58,14 +58,19 @@ static __always_inline struct outcome parse_udp4(struct frame *frame, struct udp
 /* Every rule, one at a time. */
 static __always_inline struct outcome parse_any(struct frame *frame)
 {
-	struct udp4_headers *headers = frame->start + ETH_HLEN;
-	const struct iphdr *ip = &headers->ip;
+	__u64 tags_size = link_tags_size(frame->ctx), offset = ETH_HLEN + tags_size;
+	void *untagged = frame->start + tags_size;
+	struct udp4_headers *headers;
+	const struct iphdr *ip;
 	struct outcome outcome;
 	__u64 ip_length;
 
+	/* The verifier lets us look behind a pointer only within its fixed offset. */
+	barrier_var(untagged);
+	headers = untagged + ETH_HLEN;
+	ip = &headers->ip;
 	frame->size = bpf_xdp_get_buff_len(frame->ctx);
-	if ((void *)headers > frame->end ||
-	    load16(frame->start + ETHERTYPE_OFFSET) != bpf_htons(ETH_P_IP))
+	if ((void *)headers > frame->end || load16((void *)headers - 2) != bpf_htons(ETH_P_IP))
 		return FOR_HOST;
 	if ((void *)&headers->udp > frame->end)
 		return DROP(TRUNCATED_HEADER);
@@ -84,9 +89,9 @@ static __always_inline struct outcome parse_any(struct frame *frame)
 	if (outcome.action != ACTION_CONTINUE)
 		return outcome;
 	if (ip->version != IPVERSION || ip_length < sizeof(*headers) ||
-	    ETH_HLEN + ip_length > frame->size)
+	    offset + ip_length > frame->size)
 		return DROP(BAD_LENGTH);
-	if (ETH_HLEN + ip_length > (__u64)(frame->end - frame->start))
+	if (offset + ip_length > (__u64)(frame->end - frame->start))
 		return DROP(MULTI_BUFFER);
 	return CONTINUE;
 }

@@ -5,6 +5,7 @@
 
 #include <linux/time.h>
 
+#include "capture.h"
 #include "route/whitelist.h"
 #include "snapshot.h"
 #include "sweep_queue.h"
@@ -145,6 +146,7 @@ static int sweep_tick(void *map, __u32 *key, struct sweeper *sweeper)
 	if (!batch.snapshot || !batch.stats)
 		return 0;
 	snapshot_refresh();
+	capture_poll();
 	if (batch.snapshot->now > SWEEP_GRACE)
 		batch.horizon = batch.snapshot->now - SWEEP_GRACE;
 	sweeper->pass |= 1;

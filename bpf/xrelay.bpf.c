@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The XDP program: parse, let the protocol decide, transmit, count. */
+#include "capture.h"
 #include "host.h"
 #include "parse.h"
 #include "route/route.h"
@@ -24,7 +25,9 @@ int xrelay(struct xdp_md *ctx)
 {
 	struct frame frame = { .ctx = ctx };
 	struct departure out = {};
+	bool captured = unlikely(capturing) && capture_begin(ctx);
 	struct outcome outcome;
+	int verdict;
 
 	frame.config = map_only_value(&config_map);
 	frame.stats = map_only_value(&stats_map);
@@ -40,5 +43,8 @@ int xrelay(struct xdp_md *ctx)
 		outcome = host_handle(&frame);
 	if (outcome.action == ACTION_SEND && !transmit(&frame, &out))
 		outcome = DROP(RESIZE_FAILED);
-	return account(&frame, outcome);
+	verdict = account(&frame, outcome);
+	if (unlikely(captured))
+		capture_end(ctx, verdict, outcome.reason);
+	return verdict;
 }

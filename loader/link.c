@@ -66,6 +66,26 @@ int link_create(const struct options *options, int program)
 			"check its MTU, queues and offloads, or use --mode generic, which is slower");
 }
 
+/* In one step, so that each frame meets one program or the other. */
+int link_replace(int old, int new)
+{
+	LIBBPF_OPTS(bpf_xdp_attach_opts, attach, .old_prog_fd = old);
+	int link = bpf_obj_get("link");
+	const char *device;
+
+	/* A link whose device has gone has nothing to replace. */
+	if (link >= 0 && bpf_link_update(link, new, NULL) && errno != ENOLINK)
+		return fail("cannot update the link (%s): the old program goes on",
+			    strerror(errno));
+	/* Devices that bpftool attached it to. */
+	while ((device = link_other_device(old)))
+		if (bpf_xdp_attach(if_nametoindex(device), new, XDP_FLAGS_DRV_MODE, &attach) &&
+		    bpf_xdp_attach(if_nametoindex(device), new, XDP_FLAGS_SKB_MODE, &attach))
+			return fail("%s: cannot replace the old program: %s", device,
+				    strerror(errno));
+	return 0;
+}
+
 /* Detached outright: closing the link would do it only some time later. */
 int link_remove(void)
 {

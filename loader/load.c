@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* From the object file to a loaded program. */
+#include <fcntl.h>
+
 #include <bpf/btf.h>
 
 #include "loader.h"
 #include "xrelay.skel.h"
+
+#define MAX_OBJECT_SIZE (16 << 20)
 
 /* Why the module cannot be used, or NULL if it can. */
 static const char *module_fault(void)
@@ -21,21 +25,6 @@ static const char *module_fault(void)
 	btf__free(btf);
 	btf__free(base);
 	return matches ? NULL : "the xrelay module is of another release: reload it";
-}
-
-static int choose_crypto(struct bpf_object *object, enum xrelay_crypto crypto)
-{
-	struct bpf_map *map = bpf_object__find_map_by_name(object, XRELAY_CRYPTO_SECTION);
-	const char *fault = crypto == XRELAY_CRYPTO_PORTABLE ? NULL : module_fault();
-	__u32 choice = crypto;
-
-	if (fault && crypto == XRELAY_CRYPTO_MODULE)
-		return fail("%s, or use --crypto portable", fault);
-	if (fault)
-		warnx("using portable crypto, which is slower, since %s", fault);
-	if (!map || bpf_map__set_initial_value(map, &choice, sizeof(choice)))
-		return fail("the object is not xrelay's: check --object");
-	return 0;
 }
 
 static int resize(struct bpf_object *object, const char *name, __u32 entries)
@@ -63,27 +52,41 @@ static int set_capacities(struct bpf_object *object, const __u32 *given)
 	return resize(object, "sweep_queue", XRELAY_SWEEP_QUEUE_SIZE(total));
 }
 
-static struct bpf_object *object_open(const struct options *options)
+/*
+ * libbpf binds every kfunc that it can find, and the kernel then holds the module
+ * even if the calls are dead code. Under other names it finds none.
+ */
+static void hide_kfuncs(char *bytes, size_t size)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, open, .object_name = "xrelay");
-	struct bpf_object *object;
-	const void *bytes;
-	size_t size;
+	for (size_t i = 0; i + sizeof("bpf_xrelay_") < size; i++)
+		if (!strncmp(bytes + i, "bpf_relay_", 10) || !strncmp(bytes + i, "bpf_xrelay_", 11))
+			bytes[i] = 'x';
+}
 
-	bytes = xrelay_bpf__elf_bytes(&size);
-	object = options->object ? bpf_object__open_file(options->object, &open) :
-				   bpf_object__open_mem(bytes, size, &open);
-	if (!object)
-		warnx("%s is not a BPF object: check --object", options->object);
-	return object;
+static struct bpf_object *object_open(const char *path, bool module)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "xrelay");
+	static char bytes[MAX_OBJECT_SIZE];
+	size_t size;
+	const void *built_in = xrelay_bpf__elf_bytes(&size);
+
+	if (path)
+		size = read(open(path, O_RDONLY), bytes, sizeof(bytes));
+	else
+		memcpy(bytes, built_in, size);
+	if (size >= sizeof(bytes))
+		return NULL;
+	if (!module)
+		hide_kfuncs(bytes, size);
+	return bpf_object__open_mem(bytes, size, &options);
 }
 
 int object_program(const struct bpf_object *object)
 {
-	return bpf_program__fd(bpf_object__next_program(object, NULL));
+	return object ? bpf_program__fd(bpf_object__next_program(object, NULL)) : -1;
 }
 
-/* The first frame starts the sweep's timer. This one is counted as passed. */
+/* The first frame starts the sweep's timer, or takes it over. This one is counted as passed. */
 int program_start(int program)
 {
 	char frame[ETH_HLEN] = {};
@@ -92,9 +95,21 @@ int program_start(int program)
 	return bpf_prog_test_run_opts(program, &run);
 }
 
-static int load_and_start(struct bpf_object *object)
+static int object_prepare(struct bpf_object *object, const struct options *options, bool module,
+			  bool inherit)
 {
-	if (!bpf_object__load(object) && !program_start(object_program(object)))
+	struct bpf_map *map = object ? bpf_object__find_map_by_name(object, XRELAY_SETUP_SECTION) :
+				       NULL;
+	size_t size = 0;
+	struct xrelay_setup *setup = map ? (void *)bpf_map__initial_value(map, &size) : NULL;
+
+	if (!setup || size < sizeof(*setup))
+		return fail("%s is not a BPF object of xrelay's: check --object", options->object);
+	setup->crypto = module ? XRELAY_CRYPTO_MODULE : XRELAY_CRYPTO_PORTABLE;
+	if (inherit ? pins_inherit(object, setup, module) :
+		      set_capacities(object, options->capacities))
+		return -1;
+	if (!bpf_object__load(object))
 		return 0;
 	if (errno == ENOMEM || errno == E2BIG)
 		return fail("not enough memory for the maps: lower --sessions");
@@ -103,14 +118,18 @@ static int load_and_start(struct bpf_object *object)
 		strerror(errno));
 }
 
-struct bpf_object *object_load(const struct options *options)
+struct bpf_object *object_load(const struct options *options, bool inherit)
 {
-	struct bpf_object *object = object_open(options);
+	const char *fault = options->crypto == XRELAY_CRYPTO_PORTABLE ? NULL : module_fault();
+	bool module = options->crypto != XRELAY_CRYPTO_PORTABLE && !fault;
+	struct bpf_object *object;
 
-	if (!object || choose_crypto(object, options->crypto) ||
-	    set_capacities(object, options->capacities) || load_and_start(object)) {
-		bpf_object__close(object);
+	if (fault && options->crypto == XRELAY_CRYPTO_MODULE) {
+		warnx("%s, or use --crypto portable", fault);
 		return NULL;
 	}
-	return object;
+	if (fault)
+		warnx("using portable crypto, which is slower, since %s", fault);
+	object = object_open(options->object, module);
+	return object_prepare(object, options, module, inherit) ? NULL : object;
 }

@@ -31,17 +31,21 @@ struct options {
 	__u32 capacities[TABLE_COUNT]; /* 0: not given */
 };
 
-struct bpf_object *object_load(const struct options *options);
+/* If @inherit, the new program uses the pinned maps. */
+struct bpf_object *object_load(const struct options *options, bool inherit);
 int object_program(const struct bpf_object *object);
 int program_start(int program);
 
 int pins_create(struct bpf_object *object);
 int pins_program(const struct options *options);
+int pins_inherit(struct bpf_object *object, const struct xrelay_setup *setup, bool module);
+int pins_check_capacities(const struct options *options);
 int pins_report(const struct options *options);
 void pins_remove(int program);
 
 int link_create(const struct options *options, int program);
 int link_remove(void);
 const char *link_other_device(int program);
+int link_replace(int old, int new);
 
 #endif /* XRELAY_LOADER_H */

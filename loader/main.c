@@ -14,19 +14,21 @@
 #define EXIT_USAGE 2
 #define MAX_CAPACITY 10000000
 
-static const char usage[] = "Usage: xrelay-loader [OPTION]... COMMAND\n"
-			    "  load             pin the program and its maps\n"
-			    "  attach DEV       start relaying on DEV; loads first if it must\n"
-			    "  detach           stop relaying; sessions and settings stay\n"
-			    "  unload           detach, and delete the program and its maps\n"
-			    "Options:\n"
-			    "  --pins DIR       where the pins are (" XRELAY_DEFAULT_PINS ")\n"
-			    "  --crypto KIND    auto (default), module or portable\n"
-			    "  --mode MODE      native (default) or generic\n"
-			    "  --sessions N     room for sessions (200000)\n"
-			    "  --whitelist N    room for peers (as many as sessions)\n"
-			    "  --reserve N      further room for relays and servers only (32768)\n"
-			    "  --object FILE    load FILE instead of the built-in program\n";
+static const char usage[] =
+	"Usage: xrelay-loader [OPTION]... COMMAND\n"
+	"  load             pin the program and its maps\n"
+	"  attach DEV       start relaying on DEV; loads first if it must\n"
+	"  upgrade          replace the program, keeping every session and packet\n"
+	"  detach           stop relaying; sessions and settings stay\n"
+	"  unload           detach, and delete the program and its maps\n"
+	"Options:\n"
+	"  --pins DIR       where the pins are (" XRELAY_DEFAULT_PINS ")\n"
+	"  --crypto KIND    auto (default), module or portable\n"
+	"  --mode MODE      native (default) or generic\n"
+	"  --sessions N     room for sessions (200000)\n"
+	"  --whitelist N    room for peers (as many as sessions)\n"
+	"  --reserve N      further room for relays and servers only (32768)\n"
+	"  --object FILE    load FILE instead of the built-in program\n";
 
 static bool pinned(const char *name)
 {
@@ -38,23 +40,22 @@ static int command_load(const struct options *options)
 	struct bpf_object *object;
 
 	if (pinned("prog"))
-		return fail("%s is already loaded: unload it, or choose other --pins",
+		return fail("%s is already loaded: upgrade or unload it, or choose other --pins",
 			    options->pins);
-	object = object_load(options);
+	object = object_load(options, false);
 	return !object || pins_create(object) ? -1 : pins_report(options);
 }
 
 static int command_attach(const struct options *options)
 {
 	bool loaded = pinned("prog");
-	struct bpf_object *object = loaded ? NULL : object_load(options);
-	int link, program = loaded ? pins_program(options) : object ? object_program(object) : -1;
+	struct bpf_object *object = loaded ? NULL : object_load(options, false);
+	int link, program = loaded ? pins_program(options) : object_program(object);
 
-	if (program < 0 || (loaded && (program_start(program) || pins_report(options))))
+	if (program < 0 || (loaded && pins_report(options)))
 		return -1;
 	if (loaded && options->object)
-		return fail("%s is already loaded: unload it first, or drop --object",
-			    options->pins);
+		return fail("%s is already loaded: use 'upgrade', or drop --object", options->pins);
 	if (pinned("link"))
 		return fail("%s is already attached: detach it, or choose other --pins",
 			    options->pins);
@@ -70,6 +71,22 @@ static int command_attach(const struct options *options)
 	printf("%s: attached in %s mode\n", options->device,
 	       options->generic ? "generic" : "native");
 	return 0;
+}
+
+static int command_upgrade(const struct options *options)
+{
+	int old = pins_program(options), new;
+
+	/* Run once, the old one has written its layout version. */
+	if (old < 0 || program_start(old) || pins_check_capacities(options))
+		return -1;
+	new = object_program(object_load(options, true));
+	unlink("next_prog");
+	if (new < 0 || link_replace(old, new))
+		return -1;
+	if (bpf_obj_pin(new, "next_prog") || rename("next_prog", "prog"))
+		return fail("cannot pin the new program: %s", strerror(errno));
+	return pins_report(options);
 }
 
 static int command_detach(const struct options *options)
@@ -100,11 +117,9 @@ static const struct command {
 	const char *name;
 	int arguments;
 	int (*run)(const struct options *options);
-} commands[] = { { "load", 0, command_load },
-		 { "attach", 1, command_attach },
-		 { "detach", 0, command_detach },
-		 { "unload", 0, command_unload },
-		 {} };
+} commands[] = { { "load", 0, command_load },	    { "attach", 1, command_attach },
+		 { "upgrade", 0, command_upgrade }, { "detach", 0, command_detach },
+		 { "unload", 0, command_unload },   {} };
 
 /* Make the pin directory ours, against other loaders too, and work in it. */
 static int enter_pins(const char *pins)

@@ -50,23 +50,73 @@ void pins_remove(int program)
 	}
 }
 
-/* Say what is pinned, and refuse options that ask for something else. */
+static int inherit_map(struct bpf_map *map)
+{
+	const char *name = bpf_map__name(map);
+	struct bpf_map_info info = {};
+	int fd = bpf_obj_get(name);
+
+	if (get_info(fd, &info) || info.type != bpf_map__type(map) ||
+	    info.key_size != bpf_map__key_size(map) ||
+	    info.value_size != bpf_map__value_size(map) || bpf_map__reuse_fd(map, fd))
+		return fail(
+			"the pinned %s is missing or of another shape: the old program goes on; unload it to start afresh",
+			name);
+	return 0;
+}
+
+int pins_inherit(struct bpf_object *object, const struct xrelay_setup *setup, bool module)
+{
+	struct xrelay_snapshot snapshot = {};
+	struct xrelay_config config = {};
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object)
+		if (!bpf_map__is_internal(map) && inherit_map(map))
+			return -1;
+	bpf_map_lookup_elem(bpf_obj_get("snapshot_map"), &(__u32){ 0 }, &snapshot);
+	bpf_map_lookup_elem(bpf_obj_get("config_map"), &(__u32){ 0 }, &config);
+	if (snapshot.layout_version != setup->layout_version)
+		return fail(
+			"the pinned maps have layout %u and this program %u: the old program goes on; unload it to start afresh",
+			snapshot.layout_version, setup->layout_version);
+	if (!module && (config.key_id || config.second_key_id))
+		return fail(
+			"config_map names a key in the module: first run 'xrelayctl config set secret_key=@FILE'");
+	return 0;
+}
+
+static __u32 capacity(enum table table)
+{
+	struct bpf_map_info info = {};
+
+	get_info(bpf_obj_get(TABLE_MAP(table)), &info);
+	return info.max_entries;
+}
+
+int pins_check_capacities(const struct options *options)
+{
+	for (int i = 0; i < TABLE_COUNT; i++)
+		if (options->capacities[i] && options->capacities[i] != capacity(i))
+			return fail("%s/%s is loaded with %u entries: unload it first",
+				    options->pins, TABLE_MAP(i), capacity(i));
+	return 0;
+}
+
+/* Start the pinned program and say what it is, unless the options ask for something else. */
 int pins_report(const struct options *options)
 {
-	struct bpf_map_info tables[TABLE_COUNT] = {};
 	struct xrelay_snapshot snapshot = {};
 
+	if (program_start(bpf_obj_get("prog")))
+		return fail("cannot run the program: %s", strerror(errno));
 	bpf_map_lookup_elem(bpf_obj_get("snapshot_map"), &(__u32){ 0 }, &snapshot);
 	if (options->crypto && options->crypto != snapshot.crypto)
-		return fail("%s is loaded with other crypto: unload it first", options->pins);
-	for (int i = 0; i < TABLE_COUNT; i++) {
-		get_info(bpf_obj_get(TABLE_MAP(i)), &tables[i]);
-		if (options->capacities[i] && options->capacities[i] != tables[i].max_entries)
-			return fail("%s/%s is loaded with %u entries: unload it first",
-				    options->pins, TABLE_MAP(i), tables[i].max_entries);
-	}
+		return fail("%s is loaded with other crypto: use 'upgrade'", options->pins);
+	if (pins_check_capacities(options))
+		return -1;
 	printf("%s: %s crypto, room for %u sessions\n", options->pins,
 	       snapshot.crypto == XRELAY_CRYPTO_MODULE ? "module" : "portable",
-	       tables[TABLE_SESSIONS].max_entries);
+	       capacity(TABLE_SESSIONS));
 	return 0;
 }

@@ -11,6 +11,7 @@
 #include <linux/linkage.h>
 
 #include "route_wire.h"
+#include "stats.h"
 
 struct keyed_digest {
 	u64 words[XRELAY_SHA256_SIZE / sizeof(u64)];
@@ -23,6 +24,9 @@ typedef u64 keyed_hash_t(const u8 *key, u64 first, u64 second, u64 third, u32 ta
 keyed_hash_t xrelay_keyed_hash_library;
 
 DECLARE_STATIC_KEY_FALSE(xrelay_use_sha_ni);
+
+void xrelay_force_fallback(bool force);
+bool xrelay_fallback_forced(void);
 
 #ifdef CONFIG_X86_64
 #include <asm/cpufeature.h>
@@ -54,9 +58,14 @@ static __always_inline bool xrelay_simd_begin(void)
 #endif
 
 /* May this call use SHA-NI? If so, xrelay_keyed_hash() must follow. */
-static __always_inline bool xrelay_keyed_hash_begin(void)
+static __always_inline bool xrelay_keyed_hash_begin(enum xrelay_primitive primitive)
 {
-	return static_branch_likely(&xrelay_use_sha_ni) && xrelay_simd_begin();
+	if (!static_branch_likely(&xrelay_use_sha_ni))
+		return false;
+	if (likely(xrelay_simd_begin()))
+		return true;
+	xrelay_count(primitive, XRELAY_SIMD_FALLBACKS);
+	return false;
 }
 
 static __always_inline u64 xrelay_keyed_hash(bool simd, const u8 *key, struct keyed_tail tail,

@@ -13,11 +13,19 @@
 #include <linux/module.h>
 
 #include "keyed_hash.h"
+#include "keys.h"
+#include "stats.h"
 #include "xrelay.h"
 #include "xrelay_kfuncs.h"
 
 /* Bounds the time that one call spends in softirq. */
 #define MAX_DATA_SIZE 65536
+
+static bool open_sealed(void *data, int size, const u8 *nonce, const u8 *key)
+{
+	return size >= CHACHA20POLY1305_AUTHTAG_SIZE && size <= MAX_DATA_SIZE &&
+	       xchacha20poly1305_decrypt(data, data, size, NULL, 0, nonce, key);
+}
 
 __bpf_kfunc_start_defs();
 
@@ -32,7 +40,8 @@ __bpf_kfunc_start_defs();
  */
 __bpf_kfunc int bpf_relay_sha256(void *data, int data__sz, void *output, int output__sz)
 {
-	if (data__sz < 0 || data__sz > MAX_DATA_SIZE || output__sz < SHA256_DIGEST_SIZE)
+	if (!xrelay_count_call(XRELAY_SHA256, data__sz >= 0 && data__sz <= MAX_DATA_SIZE &&
+						      output__sz >= SHA256_DIGEST_SIZE))
 		return -EINVAL;
 	sha256(data, data__sz, output);
 	return 0;
@@ -49,9 +58,35 @@ __bpf_kfunc int bpf_relay_sha256(void *data, int data__sz, void *output, int out
 __bpf_kfunc int bpf_relay_xchacha20poly1305_decrypt(void *data, int data__sz,
 						    struct chacha20poly1305_crypto *crypto)
 {
-	if (data__sz < CHACHA20POLY1305_AUTHTAG_SIZE || data__sz > MAX_DATA_SIZE)
-		return 0;
-	return xchacha20poly1305_decrypt(data, data, data__sz, NULL, 0, crypto->nonce, crypto->key);
+	return xrelay_count_call(XRELAY_XCHACHA,
+				 open_sealed(data, data__sz, crypto->nonce, crypto->key));
+}
+
+/**
+ * bpf_xrelay_stored_key_decrypt() - the same, with a key from the store
+ * @data: ciphertext and authenticator; unchanged unless authentic
+ * @data__sz: their size, from 16 bytes to 64 KiB
+ * @nonce: the nonce
+ * @nonce__sz: 24
+ * @key_id: the key's id
+ *
+ * Return: 1 if authentic; 0 if not, or for a wrong size; -ENOKEY if no key has
+ * this id.
+ */
+__bpf_kfunc int bpf_xrelay_stored_key_decrypt(void *data, int data__sz, void *nonce, int nonce__sz,
+					      u32 key_id)
+{
+	const struct xrelay_key *key;
+	int result = -ENOKEY;
+
+	rcu_read_lock();
+	key = xrelay_key_find(key_id);
+	if (key)
+		result = nonce__sz == XRELAY_NONCE_SIZE &&
+			 open_sealed(data, data__sz, nonce, key->secret);
+	rcu_read_unlock();
+	xrelay_count_call(XRELAY_XCHACHA, result == 1);
+	return result;
 }
 
 /**
@@ -67,12 +102,14 @@ __bpf_kfunc int bpf_xrelay_header_verify(void *key, int key__sz, void *packet, i
 {
 	const struct route_session_packet *fields = packet;
 	bool simd;
+	u64 tag;
 
 	if (key__sz != XRELAY_KEY_SIZE || packet__sz != sizeof(*fields))
-		return 0;
-	simd = xrelay_keyed_hash_begin();
-	return xrelay_keyed_hash(simd, key, route_header_tail(fields->prefix.type, &fields->header),
-				 NULL) == fields->tag;
+		return xrelay_count_call(XRELAY_HEADER_TAG, false);
+	simd = xrelay_keyed_hash_begin(XRELAY_HEADER_TAG);
+	tag = xrelay_keyed_hash(simd, key, route_header_tail(fields->prefix.type, &fields->header),
+				NULL);
+	return xrelay_count_call(XRELAY_HEADER_TAG, tag == fields->tag);
 }
 
 /**
@@ -92,12 +129,12 @@ __bpf_kfunc int bpf_xrelay_ping_verify(void *key, int key__sz, void *token, int 
 	bool simd, right;
 
 	if (key__sz != XRELAY_KEY_SIZE || token__sz != sizeof(digest))
-		return 0;
-	simd = xrelay_keyed_hash_begin();
+		return xrelay_count_call(XRELAY_PING_TOKEN, false);
+	simd = xrelay_keyed_hash_begin(XRELAY_PING_TOKEN);
 	xrelay_keyed_hash(simd, key, route_ping_tail(claim), &digest);
 	right = !crypto_memneq(&digest, token, sizeof(digest));
 	memzero_explicit(&digest, sizeof(digest));
-	return right;
+	return xrelay_count_call(XRELAY_PING_TOKEN, right);
 }
 
 __bpf_kfunc_end_defs();
@@ -105,6 +142,7 @@ __bpf_kfunc_end_defs();
 BTF_KFUNCS_START(xrelay_kfunc_ids)
 BTF_ID_FLAGS(func, bpf_relay_sha256)
 BTF_ID_FLAGS(func, bpf_relay_xchacha20poly1305_decrypt)
+BTF_ID_FLAGS(func, bpf_xrelay_stored_key_decrypt)
 BTF_ID_FLAGS(func, bpf_xrelay_header_verify)
 BTF_ID_FLAGS(func, bpf_xrelay_ping_verify)
 BTF_KFUNCS_END(xrelay_kfunc_ids)

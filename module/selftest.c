@@ -146,6 +146,13 @@ static const struct {
 	{ "ping token", test_ping_verify },
 };
 
+static bool passed;
+
+bool xrelay_selftest_passed(void)
+{
+	return READ_ONCE(passed);
+}
+
 int xrelay_selftest(void)
 {
 	struct inputs in;
@@ -161,5 +168,6 @@ int xrelay_selftest(void)
 		pr_err("self-test failed: %s\n", tests[i].name);
 		err = -EBADMSG;
 	}
+	WRITE_ONCE(passed, !err);
 	return err;
 }

@@ -30,7 +30,7 @@ every_counter_was_provoked() {
 	# A manager's to count, and a failure that the kernel gives no way to cause.
 	local exempt='RELAY_PING_PACKET_SENT|RESIZE_FAILED'
 
-	! sed -n 's/^\tX([0-9]*, \(.*\)).*/\1/p' bpf/include/xrelay_counters.h |
+	! sed -n 's/^\tX([0-9]*, \(.*\),.*/\1/p' bpf/include/xrelay_counters.h |
 		grep -vxE "$exempt" | grep -vxFf "$logs/counters"
 }
 
@@ -53,7 +53,7 @@ in_guest() {
 # with_module KERNEL CPU EXPECTED-HASH TESTS...
 with_module() {
 	in_guest "$1" --module "$build/guest-$1/xrelay.ko" --cpu "$2" \
-		env "${settings[@]}" XRELAY_EXPECT_HASH="$3" "$suite" "${@:4}"
+		env "${settings[@]}" XRELAY_UPGRADES=10 XRELAY_EXPECT_HASH="$3" "$suite" "${@:4}"
 }
 
 # stage NAME COMMAND...: shows each program's result, and all of a log with a failure.
@@ -84,10 +84,11 @@ rm -rf "$logs"
 mkdir -p "$logs"
 stage lint make -s --no-print-directory lint-tap CACHE="$cache"
 stage host on_host
-stage 6.12-sha-ni with_module 6.12 max sha-ni "${collections[@]}" -c xrelay/module
-stage 6.12-fallback with_module 6.12 max,sha-ni=off library -c xrelay/module \
-	-t xrelay:crypto -t xrelay:pings -t xrelay:chain.sh
-stage 6.1-portable in_guest 6.1 env "${settings[@]}" "$suite" "${collections[@]}"
+stage 6.12-sha-ni with_module 6.12 max sha-ni "${collections[@]}" -c xrelay/module \
+	-c xrelay/devices
+stage 6.12-fallback with_module 6.12 max,sha-ni=off library -t xrelay/module:kfuncs \
+	-t xrelay/module:lifecycle.sh 	-t xrelay:crypto -t xrelay:pings -t xrelay:chain.sh
+stage 6.1-portable in_guest 6.1 env "${settings[@]}" XRELAY_UPGRADES=10 "$suite" "${collections[@]}"
 
 total=$(count "$logs"/*.tap)
 echo "$total"

@@ -167,7 +167,7 @@ RELAY_TEST(forwarding, a_client_may_send_from_another_whitelisted_port)
 	EXPECT_TRUE(relay_sent(r, &first, packet, true));
 }
 
-RELAY_TEST(forwarding, only_a_ping_teaches_a_mac_and_at_once)
+RELAY_TEST(forwarding, one_packet_teaches_no_mac_and_a_ping_at_once)
 {
 	struct relay *r = &self->relay;
 	const struct host before = r->server;
@@ -181,6 +181,26 @@ RELAY_TEST(forwarding, only_a_ping_teaches_a_mac_and_at_once)
 	packet = make_session_packet(r, UP, 2, 5);
 	relay_send(r, &r->client, &packet);
 	EXPECT_TRUE(relay_sent(r, &r->server, packet, true));
+}
+
+RELAY_TEST(forwarding, a_peer_that_stays_on_another_link_is_followed)
+{
+	struct relay *r = &self->relay;
+	struct route_packet packet = make_session_packet(r, DOWN, 1, 5);
+
+	r->client.mac[1]++;
+	ASSERT_EQ(XDP_TX, relay_forward(r, UP, 1, 5));
+	relay_advance(r, 1);
+	/* Neither a replay nor a forgery moves it. */
+	ASSERT_EQ(XDP_DROP, relay_run(r));
+	r->in.payload[18]++;
+	relay_run(r);
+	EXPECT_TRUE(DROPPED(r, UP_RECEIVED, COUNTER_CLIENT_TO_SERVER_PACKET_HEADER_DID_NOT_VERIFY));
+	relay_forward(r, UP, 2, 5);
+	EXPECT_TRUE(SENT(r, UP_RECEIVED, COUNTER_ROUTE_LINK_FOLLOWED,
+			 COUNTER_CLIENT_TO_SERVER_PACKET_FORWARD_TO_NEXT_HOP));
+	relay_send(r, &r->server, &packet);
+	EXPECT_TRUE(relay_sent(r, &r->client, packet, true));
 }
 
 RELAY_TEST(forwarding, traffic_keeps_only_its_sender_in_the_whitelist)

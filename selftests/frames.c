@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* What happens to a frame before its type matters, and to its headers after. */
 #include "harness.h"
+#include "xrelay_capture.h"
 
 #define DATA ROUTE_CLIENT_TO_SERVER
 #define FORWARDED                                 \
@@ -263,6 +264,21 @@ RELAY_TEST(frames, a_gateway_takes_every_frame_from_the_next_on)
 	EXPECT_TRUE(relay_sent(r, &through_gateway, packet, true));
 	relay_ping(r, ROUTE_CLIENT_PING, &r->client);
 	EXPECT_EQ(0, memcmp(r->out.ethernet.ether_dhost, through_gateway.mac, ETH_ALEN));
+}
+
+RELAY_TEST(frames, a_capture_that_nobody_reads_costs_no_packet)
+{
+	struct relay *r = &self->relay;
+	const struct capture_request request = { .until_ns = ~0ULL };
+
+	ASSERT_EQ(0, bpf_map_update_elem(relay_pin_open(TEST_PINS, "capture_map"), &(__u32){ 0 },
+					 &request, BPF_ANY));
+	relay_advance(r, 1);
+	for (int i = 0; i < 1000; i++) {
+		prepare(r, 1200);
+		ASSERT_EQ(XDP_TX, relay_run(r));
+	}
+	EXPECT_LT(0, relay_counter(r, COUNTER_CAPTURE_LOST));
 }
 
 /* Whatever arrives is counted once, and only what is authentic is sent on. */

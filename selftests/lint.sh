@@ -57,7 +57,7 @@ lint_manual() {
 lint_every_counter_is_documented() {
 	local name
 
-	for name in $(sed -n '/X(150,/,$s/^\tX([0-9]*, \(.*\)).*/\1/p' bpf/include/xrelay_counters.h | xargs); do
+	for name in $(sed -n '/X(150,/,$s/^\tX([0-9]*, \(.*\),.*/\1/p' bpf/include/xrelay_counters.h | xargs); do
 		grep -qw "$name" Documentation/counters.rst || { echo "$name is missing" && return 1; }
 	done
 }

@@ -115,6 +115,17 @@ RELAY_TEST(requests, the_second_key_is_tried_and_a_zero_key_never)
 	EXPECT_EQ(XDP_TX, relay_request(r, ROUTE_REQUEST));
 }
 
+RELAY_TEST(requests, a_named_key_that_is_missing_opens_nothing)
+{
+	struct relay *r = &self->relay;
+
+	r->config.key_id = 0x7fffffff;
+	relay_apply(r);
+	relay_request(r, ROUTE_REQUEST);
+	EXPECT_TRUE(DROPPED(r, ROUTE(RECEIVED), COUNTER_ROUTE_KEY_MISSING,
+			    ROUTE(COULD_NOT_DECRYPT_ROUTE_TOKEN)));
+}
+
 RELAY_TEST(requests, only_the_previous_hop_may_send_them)
 {
 	struct relay *r = &self->relay;

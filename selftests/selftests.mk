@@ -51,12 +51,14 @@ demo:
 	@$(REMAKE) demo-files $(if $(VM),$(GUEST_MODULE))
 	@$(if $(VM),$(IN_GUEST)) $(BUILD)/demo/demo.sh
 
-# The kselftests. Each folder is a collection: one for any machine, one that
-# needs the module, and one that needs recordings.
+# The kselftests. Each folder is a collection: one for any machine, and others
+# that need the module, a guest's devices, or recordings.
 
-COLLECTIONS := selftests selftests/module selftests/recorded
+COLLECTIONS := selftests selftests/module selftests/devices selftests/recorded
 TEST_PROGRAMS := $(basename $(filter-out %.bpf.c,$(wildcard $(COLLECTIONS:%=%/*.c))))
 TEST_SCRIPTS := $(filter-out %/check.sh %/lint.sh,$(wildcard $(COLLECTIONS:%=%/*.sh)))
+TEST_FILES := selftests/lib/probe.py Documentation/bpftool.rst Documentation/netlink/specs/xrelay.yaml \
+	$(BUILD)/obj/selftests/dispatcher.bpf.o
 INSTALL_PATH ?= $(BUILD)/kselftest
 
 $(TEST_PROGRAMS:%=$(BUILD)/obj/%.o): | $(CACHE)/kernel-tools
@@ -66,11 +68,12 @@ $(TEST_PROGRAMS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_LIB) $(LIB)
 	@mkdir -p $(@D)
 	$(link) -lbpf -lsodium -ljansson -pthread
 
-kselftest: demo-files $(TEST_PROGRAMS:%=$(BUILD)/%)
+kselftest: demo-files $(TEST_FILES) $(TEST_PROGRAMS:%=$(BUILD)/%)
 	mkdir -p $(INSTALL_PATH)
 	cp -r $(KSELFTEST)/run_kselftest.sh $(KSELFTEST)/kselftest $(INSTALL_PATH)/
 	set -e; for collection in $(COLLECTIONS:selftests%=xrelay%); do \
-		install -D -t $(INSTALL_PATH)/$$collection $(BUILD)/demo/*; \
+		install -D -t $(INSTALL_PATH)/$$collection $(BUILD)/demo/* $(TEST_FILES); \
+		ln -sfn $(abspath $(CACHE))/kernel-tools $(INSTALL_PATH)/$$collection/tools; \
 		echo timeout=1500 > $(INSTALL_PATH)/$$collection/settings; \
 	done
 	set -e; for file in $(TEST_PROGRAMS:%=$(BUILD)/%) $(TEST_SCRIPTS); do \

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The three things that the relay asks of cryptography, done by the module or
+ * What the relay asks of cryptography, done by the module or
  * in BPF. The choice is fixed at load, and the verifier removes the other side.
  */
 #ifndef XRELAY_BPF_CRYPTO_H
 #define XRELAY_BPF_CRYPTO_H
+
+#include <linux/errno.h>
 
 #include <bpf/bpf_core_read.h>
 
@@ -13,7 +15,9 @@
 #include "maps.h"
 #include "xrelay_kfuncs.h"
 
-const volatile __u32 crypto_choice SEC(XRELAY_CRYPTO_SECTION) = XRELAY_CRYPTO_AUTO;
+const volatile struct xrelay_setup setup SEC(XRELAY_SETUP_SECTION) = {
+	.layout_version = XRELAY_LAYOUT_VERSION,
+};
 
 /* Too large for the 512 bytes of stack that a call chain shares. */
 union crypto_scratch {
@@ -26,7 +30,7 @@ DEFINE_MAP(crypto_map, PERCPU_ARRAY, __u32, union crypto_scratch, 1);
 static __always_inline bool crypto_in_module(void)
 {
 	return bpf_core_type_exists(struct xrelay_kfuncs_v1) &&
-	       crypto_choice != XRELAY_CRYPTO_PORTABLE;
+	       setup.crypto != XRELAY_CRYPTO_PORTABLE;
 }
 
 static __always_inline bool crypto_header_verify(__u8 *key, struct route_session_packet *packet)
@@ -71,6 +75,15 @@ static __always_inline bool crypto_open(__u8 *text, __u32 size,
 	authentic = xchacha_open(&scratch->xchacha, text, size, crypto);
 	words_wipe(scratch, sizeof(*scratch));
 	return authentic;
+}
+
+/* The same with a key in the module's store: 1, 0, or -ENOKEY. */
+static __always_inline int crypto_open_stored(__u8 *text, __u32 size, __u8 *nonce, __u32 key_id)
+{
+	if (!crypto_in_module())
+		return -ENOKEY;
+	return bpf_xrelay_stored_key_decrypt(text, size + XRELAY_AUTHENTICATOR_SIZE, nonce,
+					     XRELAY_NONCE_SIZE, key_id);
 }
 
 #endif /* XRELAY_BPF_CRYPTO_H */

@@ -26,8 +26,13 @@ enum xrelay_crypto {
 	XRELAY_CRYPTO_PORTABLE,
 };
 
-/* The section of the object that holds its one enum xrelay_crypto. */
-#define XRELAY_CRYPTO_SECTION ".rodata.crypto"
+/* What loader and object tell each other, in a section of its own. */
+#define XRELAY_SETUP_SECTION ".rodata.setup"
+
+struct xrelay_setup {
+	__u32 crypto; /* enum xrelay_crypto */
+	__u32 layout_version;
+};
 
 struct chacha20poly1305_crypto {
 	__u8 nonce[XRELAY_NONCE_SIZE];
@@ -37,6 +42,8 @@ struct chacha20poly1305_crypto {
 int bpf_relay_sha256(void *data, int data__sz, void *output, int output__sz) XRELAY_KFUNC;
 int bpf_relay_xchacha20poly1305_decrypt(void *data, int data__sz,
 					struct chacha20poly1305_crypto *crypto) XRELAY_KFUNC;
+int bpf_xrelay_stored_key_decrypt(void *data, int data__sz, void *nonce, int nonce__sz,
+				  __u32 key_id) XRELAY_KFUNC;
 int bpf_xrelay_header_verify(void *key, int key__sz, void *packet, int packet__sz) XRELAY_KFUNC;
 int bpf_xrelay_ping_verify(void *key, int key__sz, void *token, int token__sz,
 			   struct route_ping_claim *claim) XRELAY_KFUNC;

@@ -52,7 +52,11 @@ struct xrelay_config {
 	__u8 envelope_headroom_percent;
 	__u8 accept_sdk_pittle;
 	__u32 max_client_ports;
-	__u8 reserved[128];
+	/* Keys in the module's store. One that is named is used in place of the bytes. */
+	__u32 key_id;
+	__u32 second_key_id;
+	__u8 assume_no_headroom;
+	__u8 reserved[119];
 };
 
 XRELAY_ASSERT_OFFSET(struct xrelay_config, flags, 85);
@@ -89,11 +93,14 @@ struct whitelist_key {
 	__u16 zero;
 };
 
+/* On a VLAN id: its tag is 802.1ad, not 802.1Q. */
+#define XRELAY_VLAN_8021AD 0x8000
+
 /* How to reach a neighbour: the start of an Ethernet header. */
 struct xrelay_link {
 	__u8 peer_mac[ETH_ALEN];
 	__u8 relay_mac[ETH_ALEN];
-	__u32 reserved;
+	__u16 vlans[2]; /* ids, outer first; 0: no tag */
 };
 
 /* The expiry of an entry that the sweep is deleting. */
@@ -103,7 +110,7 @@ struct whitelist_entry {
 	__u64 expire_timestamp;
 	struct xrelay_link link;
 	__u32 serial; /* pairs it with its record in sweep_queue; 0: any */
-	__u32 strayed_timestamp;
+	__u32 strayed_timestamp; /* since when its packets come by another link */
 };
 
 /*
@@ -217,7 +224,8 @@ struct xrelay_snapshot {
 	__u8 key_before[XRELAY_KEY_SIZE];
 	struct old_ping_key old_keys[OLD_PING_KEYS];
 	struct bpf_spin_lock lock;
-	__u32 reserved[15];
+	__u32 capturing;
+	__u32 reserved[14];
 };
 
 #endif /* XRELAY_MAPS_H */

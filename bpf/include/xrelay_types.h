@@ -15,6 +15,8 @@
 #error "xrelay needs a little-endian machine: its maps and wire formats are read as words"
 #endif
 
+#define XRELAY_VERSION "0.1.0"
+
 #define XRELAY_INLINE inline __attribute__((__always_inline__))
 #ifndef __packed
 #define __packed __attribute__((__packed__))

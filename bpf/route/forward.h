@@ -102,6 +102,7 @@ static __always_inline bool forward_remember(const struct route *route,
 	if (!hop)
 		return false;
 	whitelist_refresh(route, forward->sender);
+	whitelist_follow(route, forward->sender);
 	words_copy(&way->link, &hop->link, sizeof(way->link));
 	stamp = session_hop(route, session, forward->to);
 	way->stamp_hash = stamp.hash;

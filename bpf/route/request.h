@@ -4,6 +4,7 @@
 #define XRELAY_BPF_ROUTE_REQUEST_H
 
 #include "crypto/crypto.h"
+#include "resize.h"
 #include "route/session.h"
 #include "route/whitelist.h"
 
@@ -28,9 +29,17 @@ DEFINE_MAP(request_map, PERCPU_ARRAY, __u32, struct request_scratch, 1);
 
 #define TOKEN_FIELD(token, field) ((const void *)(token) + offsetof(typeof(*(token)), field))
 
-static __always_inline bool token_open_with(struct request_scratch *scratch, __u32 size,
-					    const __u8 *key)
+static __always_inline bool token_open_with(const struct route *route,
+					    struct request_scratch *scratch, __u32 size,
+					    const __u8 *key, __u32 key_id)
 {
+	if (key_id) {
+		int result = crypto_open_stored(scratch->text, size, scratch->crypto.nonce, key_id);
+
+		if (result < 0)
+			route->frame->stats->ROUTE_KEY_MISSING++;
+		return result > 0;
+	}
 	words_copy(scratch->crypto.key, key, XRELAY_KEY_SIZE);
 	/* A key of zeros is one that was never set, and everybody knows it. */
 	return !words_are_zero(key, XRELAY_KEY_SIZE) &&
@@ -46,9 +55,10 @@ static __always_inline bool token_open(const struct route *route, struct request
 
 	words_copy(scratch->crypto.nonce, sealed, XRELAY_NONCE_SIZE);
 	words_copy(scratch->text, sealed + XRELAY_NONCE_SIZE, size + XRELAY_AUTHENTICATOR_SIZE);
-	if (token_open_with(scratch, size, config->secret_key))
+	if (token_open_with(route, scratch, size, config->secret_key, config->key_id))
 		return true;
-	if (!token_open_with(scratch, size, config->second_secret_key))
+	if (!token_open_with(route, scratch, size, config->second_secret_key,
+			     config->second_key_id))
 		return false;
 	route->frame->stats->ROUTE_SECOND_TOKEN_KEY++;
 	return true;
@@ -66,7 +76,7 @@ static __always_inline struct outcome request_forward(struct route *route,
 		return DROP(REDIRECT_NOT_IN_WHITELIST);
 	words_copy(&out->link, &hop->link, sizeof(out->link));
 	out->length = route->frame->length - sealed;
-	if (!frame_cut(route->frame, sizeof(struct route_prefix), sealed))
+	if (!resize_cut(route->frame, sizeof(struct route_prefix), sealed))
 		return DROP(RESIZE_FAILED);
 	whitelist_refresh(route, sender);
 	return OUTCOME(SEND, forwarded);

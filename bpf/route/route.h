@@ -7,6 +7,7 @@
 #include "route/forward.h"
 #include "route/ping.h"
 #include "route/request.h"
+#include "xrelay_checksum.h"
 
 /* Was the stamp made for @address with one of the three magics? */
 static __noinline bool route_stamped_for(const struct udp4_headers *headers,

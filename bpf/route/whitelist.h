@@ -8,10 +8,10 @@
 #ifndef XRELAY_BPF_ROUTE_WHITELIST_H
 #define XRELAY_BPF_ROUTE_WHITELIST_H
 
+#include "link.h"
 #include "route/context.h"
 #include "snapshot.h"
 #include "sweep_queue.h"
-#include "transmit.h"
 
 static __always_inline struct whitelist_entry *whitelist_lookup(const struct route *route,
 								const struct whitelist_key *key)
@@ -50,6 +50,37 @@ static __always_inline void whitelist_refresh(const struct route *route,
 	/* A server's entry is shared by all CPUs: leave its cache line clean. */
 	if (entry->expire_timestamp != expiry)
 		entry->expire_timestamp = expiry;
+}
+
+static __always_inline void whitelist_relink(const struct route *route,
+					     struct whitelist_entry *entry,
+					     const struct xrelay_link *link)
+{
+	words_copy(&entry->link, link, sizeof(*link));
+	entry->strayed_timestamp = 0;
+	snapshot_next_epoch(route->snapshot);
+}
+
+/*
+ * Clients ping only every few minutes, and a gateway may change its MAC between.
+ * So follow a peer whose authentic packets still come by another link a second
+ * later. A single stray one teaches nothing.
+ */
+static __always_inline void whitelist_follow(const struct route *route,
+					     struct whitelist_entry *entry)
+{
+	const struct xrelay_link link __attribute__((aligned(8))) = link_back(route->frame);
+	__u32 since = entry->strayed_timestamp, now = route->snapshot->now;
+
+	if (likely(!words_differ(&entry->link, &link, sizeof(link)))) {
+		if (since)
+			entry->strayed_timestamp = 0;
+	} else if (!since) {
+		entry->strayed_timestamp = now;
+	} else if (since != now) {
+		whitelist_relink(route, entry, &link);
+		route->frame->stats->ROUTE_LINK_FOLLOWED++;
+	}
 }
 
 /*
@@ -119,10 +150,8 @@ static __always_inline struct outcome whitelist_renew(const struct route *route,
 						     fresh->expire_timestamp);
 	if (expiry == WHITELIST_CLAIMED)
 		return DROP(ROUTE_WHITELIST_BUSY);
-	if (words_differ(&entry->link, &fresh->link, sizeof(fresh->link))) {
-		words_copy(&entry->link, &fresh->link, sizeof(fresh->link));
-		snapshot_next_epoch(route->snapshot);
-	}
+	if (words_differ(&entry->link, &fresh->link, sizeof(fresh->link)))
+		whitelist_relink(route, entry, &fresh->link);
 	return CONTINUE;
 }
 

@@ -12,15 +12,12 @@
 . "$(dirname "$0")/lib.sh"
 set -e
 
-add_switch
-add_host client 192.0.2.10/24
-add_host server 192.0.2.20/24
+add_ends
 for end in client server; do
 	in_ns $end ethtool -K eth0 tx "${1:-on}" >/dev/null
 done
 for n in 1 2 3; do
 	add_host relay$n 192.0.2.$n/24
-	in_ns relay$n xrelay-loader attach eth0 --pins /sys/fs/bpf/relay$n --mode "${2:-native}" \
-		--sessions 1000 2>&1
+	start_relay relay$n eth0 192.0.2.$n --mode "${2:-native}"
 done
-game client=192.0.2.10 relay1=192.0.2.1 relay2=192.0.2.2 relay3=192.0.2.3 server=192.0.2.20
+game "$scratch" client=192.0.2.10 relay1=192.0.2.1 relay2=192.0.2.2 relay3=192.0.2.3 server=192.0.2.20

@@ -2,9 +2,11 @@
 /*
  * Plays backend, client and server for one route, through ordinary sockets:
  *
- *	game CLIENT=ADDRESS RELAY=ADDRESS... SERVER=ADDRESS
+ *	game [--endless | --lossy] KEYS CLIENT=ADDRESS RELAY=ADDRESS... SERVER=ADDRESS
  *
- * Each name is a network namespace; a relay's pins are in /sys/fs/bpf/NAME.
+ * Each name is a network namespace; a relay's pins are in /sys/fs/bpf/NAME and its
+ * key in KEYS/NAME. An address is the one that others see. With an option the
+ * game goes on until SIGTERM; a lossy one only has to be whole again by then.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -12,6 +14,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
+#include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +22,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "key_file.h"
 #include "relay_maps.h"
 #include "route_socket.h"
 
@@ -30,7 +34,7 @@ struct node {
 	const char *name;
 	struct route_socket socket;
 	struct relay_maps maps;
-	struct xrelay_config config;
+	__u8 secret_key[XRELAY_KEY_SIZE];
 };
 
 struct game {
@@ -39,6 +43,8 @@ struct game {
 	struct node nodes[ROUTE_MAX_RELAYS + 2];
 	int count;
 	__u64 control_sequence;
+	const char *keys;
+	bool lossy;
 };
 
 static void check(int error, const struct node *node, const char *what)
@@ -57,15 +63,20 @@ static void open_node(struct game *game, struct node *node, char *argument, bool
 	if (!argument || !inet_pton(AF_INET, argument, &self.address) ||
 	    setns(open(path, O_RDONLY), CLONE_NEWNET))
 		errx(2, "%s: give NAMESPACE=ADDRESS", node->name);
-	check(route_socket_open(&node->socket, self, &game->state), node, "socket");
-	node->config = (struct xrelay_config){ .public_address = self.address, .port = self.port };
-	randombytes_buf(node->config.secret_key, XRELAY_KEY_SIZE);
+	check(route_socket_open(&node->socket, (struct endpoint){ .port = self.port },
+				&game->state),
+	      node, "socket");
+	node->socket.self = self;
+	randombytes_buf(node->secret_key, XRELAY_KEY_SIZE);
 	if (!relay)
 		return;
+	snprintf(path, sizeof(path), "%s/%s", game->keys, node->name);
+	if (key_file_read(path, node->secret_key))
+		errx(1, "%s holds no key", path);
 	snprintf(path, sizeof(path), "/sys/fs/bpf/%s", node->name);
 	check(relay_maps_open(&node->maps, path), node, "pins");
-	check(relay_write_config(&node->maps, &node->config), node, "config_map");
-	check(relay_write_state(&node->maps, &game->state), node, "state_map");
+	check(relay_read_state(&node->maps, &game->state), node, "state_map");
+	game->state.timestamp = time(NULL);
 }
 
 static void ping(struct node *from, enum route_type type, const struct node *relay)
@@ -101,13 +112,20 @@ static void carry(struct game *game, struct route_packet *packet, bool to_server
 {
 	struct node *client = game->nodes, *server = client + game->count - 1;
 	struct node *from = to_server ? client : server, *to = to_server ? server : client;
-	struct endpoint sender;
+	const struct endpoint last_hop = to[to_server ? -1 : 1].socket.self;
+	struct endpoint sender = {};
+	int error;
 
 	check(route_socket_send(&from->socket, packet, from[to_server ? 1 : -1].socket.self), from,
 	      "send");
 	memset(packet, 0, sizeof(*packet));
-	check(route_socket_receive(&to->socket, packet, &sender, monotonic_ns() + PATIENCE_NS), to,
-	      "receive");
+	error = route_socket_receive(&to->socket, packet, &sender,
+				     monotonic_ns() + PATIENCE_NS / (game->lossy ? 50 : 1));
+	if (error == -ETIMEDOUT && game->lossy)
+		return;
+	check(error, to, "receive");
+	if (sender.address != last_hop.address || sender.port != last_hop.port)
+		errx(1, "%s: a packet came from another address than its relay's", to->name);
 }
 
 /* Did a packet with a header, and its body, arrive unharmed? */
@@ -134,13 +152,13 @@ static void request(struct game *game, enum route_type type, size_t token_size)
 
 	for (int i = 0; i < game->count; i++)
 		nodes[i] = (struct route_node){ game->nodes[i].socket.self,
-						game->nodes[i].config.secret_key };
-	game->ticket.expire_timestamp += 300;
+						game->nodes[i].secret_key };
+	game->ticket.expire_timestamp = time(NULL) + 300;
 	route_packet_request(&packet, type, &game->ticket, nodes, game->count);
 	carry(game, &packet, true);
 	if (packet.length != sizeof(struct route_prefix) + ROUTE_SEALED_SIZE(token_size) ||
 	    !route_token_open(&token, token_size, packet.bytes + sizeof(struct route_prefix),
-			      server->config.secret_key) ||
+			      server->secret_key) ||
 	    !deliver(game, type + 1, ++game->control_sequence, "", 0))
 		errx(1, "the request of type %d, or its response, arrived damaged", type);
 }
@@ -176,6 +194,34 @@ static bool play(struct game *game)
 	return up == PACKETS && down == PACKETS;
 }
 
+static volatile sig_atomic_t stopped;
+
+static void stop(int signal)
+{
+	stopped = true;
+}
+
+/* A doubled packet would be received in place of the next, and show as damage. */
+static bool play_until_stopped(struct game *game)
+{
+	__u64 number = 0, lost = 0;
+	bool whole = false;
+
+	signal(SIGTERM, stop);
+	while (!stopped) {
+		number++;
+		whole = deliver(game, ROUTE_CLIENT_TO_SERVER, number, &number, sizeof(number));
+		whole &= deliver(game, ROUTE_SERVER_TO_CLIENT, number, &number, sizeof(number));
+		lost += !whole;
+		if (!game->lossy && number % 10 == 0)
+			request(game, ROUTE_CONTINUE_REQUEST, sizeof(struct route_continue_token));
+		if (number == 1)
+			dprintf(STDOUT_FILENO, "playing\n");
+	}
+	printf("%llu of %llu round trips failed\n", lost, number);
+	return game->lossy ? whole : !lost;
+}
+
 static void print_counters(const struct game *game)
 {
 	__u64 counters[ROUTE_MAX_RELAYS][XRELAY_COUNTER_SLOTS];
@@ -202,23 +248,24 @@ static void print_counters(const struct game *game)
 
 int main(int argc, char **argv)
 {
-	static struct game game = { .ticket = { .kbps_up = 100000, .kbps_down = 100000 } };
-	bool whole;
+	static struct game game = { .ticket = { .kbps_up = 1000000, .kbps_down = 1000000 } };
+	bool endless = argc > 1 && argv[1][0] == '-', whole;
+	char **nodes = argv + 2 + endless;
 
-	game.count = argc - 1;
+	game.count = argc - 2 - endless;
 	if (game.count < 3 || game.count > ROUTE_MAX_RELAYS + 2 || sodium_init() < 0)
-		errx(2, "usage: game CLIENT=ADDRESS RELAY=ADDRESS... SERVER=ADDRESS");
-	game.ticket.expire_timestamp = game.state.timestamp = time(NULL);
-	randombytes_buf(game.state.magics, sizeof(game.state.magics));
-	randombytes_buf(game.state.ping_key, XRELAY_KEY_SIZE);
+		errx(2,
+		     "usage: game [--endless | --lossy] KEYS CLIENT=ADDRESS RELAY=ADDRESS... SERVER=ADDRESS");
+	game.keys = nodes[-1];
 	randombytes_buf(game.ticket.session_key, XRELAY_KEY_SIZE);
 	game.ticket.session_id = randombytes_random();
 	for (int i = 0; i < game.count; i++)
-		open_node(&game, &game.nodes[i], argv[i + 1], i > 0 && i < game.count - 1);
+		open_node(&game, &game.nodes[i], nodes[i], i > 0 && i < game.count - 1);
 
 	introduce(&game);
 	request(&game, ROUTE_REQUEST, sizeof(struct route_token));
-	whole = play(&game);
+	game.lossy = !strcmp(argv[1], "--lossy");
+	whole = endless ? play_until_stopped(&game) : play(&game);
 	request(&game, ROUTE_CONTINUE_REQUEST, sizeof(struct route_continue_token));
 	whole &= deliver(&game, ROUTE_SESSION_PING, 1, "sequence", 8) &&
 		 deliver(&game, ROUTE_SESSION_PONG, ++game.control_sequence, "sequence", 8);

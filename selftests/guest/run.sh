@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 #
-# Run a command in a QEMU guest that sees this machine's files and has no network:
+# Run a command in a QEMU guest that sees this machine's files. Its only network is
+# a cable between its own two cards.
 #
 #   run.sh KERNEL-DIR QEMU-DIR [OPTION]... COMMAND [ARGUMENT]...
 #
@@ -69,6 +70,11 @@ make_job() {
 	EOF
 }
 
+cards=()
+for ends in a:b b:a; do
+	cards+=(-device "virtio-net-pci,netdev=${ends%:*},romfile=" -netdev
+		"dgram,id=${ends%:*},local.type=unix,local.path=$work/${ends%:*},remote.type=unix,remote.path=$work/${ends#*:}")
+done
 make_initrd
 make_job "$@" >"$work/exchange/job"
 # A guest that never finishes must not pass.
@@ -78,7 +84,8 @@ echo 125 >"$work/exchange/status"
 LD_LIBRARY_PATH=$qemu/usr/lib/x86_64-linux-gnu:$qemu/lib/x86_64-linux-gnu \
 	timeout --foreground "${GUEST_TIMEOUT:-1800}" "$qemu/usr/bin/qemu-system-x86_64" \
 	-L "$qemu/usr/share/qemu" -L "$qemu/usr/share/seabios" \
-	-nodefaults -display none -no-reboot -m 3G -cpu "$cpu" "${machine[@]}" \
+	-nodefaults -vga none -display none -no-reboot -m 3G -cpu "$cpu" "${machine[@]}" \
+	"${cards[@]}" \
 	-serial "file:$work/console" -kernel "$kernel/vmlinuz" -initrd "$work/initrd.cpio" \
 	-append "console=ttyS0 quiet panic=-1 oops=panic sysrq_always_enabled" \
 	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \

@@ -4,9 +4,11 @@
 set -euo pipefail
 
 declare -A needs=(
-	[build]="gcc libc6-dev clang-19 bpftool libbpf-dev libsodium-dev iproute2 ethtool util-linux"
+	[build]="gcc libc6-dev clang-19 bpftool libbpf-dev libsodium-dev libjansson-dev libmnl-dev
+		libncurses-dev iproute2 ethtool util-linux"
 	[guest]="busybox-static cpio kmod xz-utils pahole procps"
-	[check]="libjansson-dev clang-format-19 clang-tidy-19 sparse shellcheck flake8 perl git python3-sphinx"
+	[check]="clang-format-19 clang-tidy-19 sparse shellcheck flake8 perl git python3-sphinx
+		python3-yaml python3-jsonschema jq tshark tmux nftables"
 )
 
 missing=()

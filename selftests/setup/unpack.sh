@@ -99,18 +99,20 @@ qemu() {
 	extract
 }
 
-# The test harness and the style checker, from the kernel's source package.
+# The kernel's test harness, style checker and netlink client, and promtool.
 kernel_tools() {
 	local tests=tools/testing/selftests
 
 	use_suites bookworm
-	download linux-source-6.12
+	download linux-source-6.12 prometheus
 	extract
 	tar -C "$work" --strip-components=1 --wildcards \
 		-xf "$work/usr/src/linux-source-6.12.tar.xz" \
 		"*/$tests/kselftest*" "*/$tests/run_kselftest.sh" \
+		'*/tools/net/ynl/'{cli.py,'lib/*.py'} '*/Documentation/netlink/genetlink.yaml' \
 		'*/scripts/'{checkpatch.pl,spelling.txt,const_structs.checkpatch}
-	rm -r "${work:?}/usr"
+	mv "$work/usr/bin/promtool" "$work/"
+	rm -r "${work:?}"/{usr,etc,lib,var}
 }
 
 rm -rf "$work"

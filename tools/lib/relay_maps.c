@@ -62,6 +62,42 @@ int relay_write_config(const struct relay_maps *maps, const struct xrelay_config
 	return bpf_map_update_elem(maps->config, &only_key, config, BPF_ANY);
 }
 
+int relay_read_config(const struct relay_maps *maps, struct xrelay_config *config)
+{
+	return bpf_map_lookup_elem(maps->config, &only_key, config);
+}
+
+/* Keep whichever form of a key is on its way out, until the other is in. */
+static void overlap_key(__u8 *bytes, __u32 *id, const __u8 *old_bytes, __u32 old_id)
+{
+	if (*id)
+		memcpy(bytes, old_bytes, XRELAY_KEY_SIZE);
+	else
+		*id = old_id;
+}
+
+int relay_change_config(const struct relay_maps *maps, const struct xrelay_config *config)
+{
+	struct xrelay_config old, between = *config;
+	int err = relay_read_config(maps, &old);
+
+	if (err)
+		return err;
+	overlap_key(between.secret_key, &between.key_id, old.secret_key, old.key_id);
+	overlap_key(between.second_secret_key, &between.second_key_id, old.second_secret_key,
+		    old.second_key_id);
+	return relay_write_config(maps, &between) ?: relay_write_config(maps, config);
+}
+
+int relay_read_state(const struct relay_maps *maps, struct xrelay_state *state)
+{
+	struct xrelay_state_value value = {};
+	int err = bpf_map_lookup_elem_flags(maps->state, &only_key, &value, BPF_F_LOCK);
+
+	*state = value.state;
+	return err;
+}
+
 int relay_write_state(const struct relay_maps *maps, const struct xrelay_state *state)
 {
 	const struct xrelay_state_value value = { .state = *state };
@@ -77,6 +113,11 @@ int relay_add_peer(const struct relay_maps *maps, struct endpoint peer)
 }
 
 int relay_read_counters(const struct relay_maps *maps, __u64 *counters)
+{
+	return relay_read_cpu_counters(maps, counters, NULL);
+}
+
+int relay_read_cpu_counters(const struct relay_maps *maps, __u64 *counters, __u64 *received)
 {
 	int cpus = libbpf_num_possible_cpus();
 	struct bpf_map_info info = {};
@@ -97,17 +138,26 @@ int relay_read_counters(const struct relay_maps *maps, __u64 *counters)
 		for (int cpu = 0; cpu < cpus && i < stride; cpu++)
 			counters[i] += shares[cpu * stride + i];
 	}
+	for (int cpu = 0; received && cpu < cpus; cpu++)
+		received[cpu] = shares[cpu * stride + COUNTER_PACKETS_RECEIVED];
 	free(shares);
 	return err;
 }
 
-#define COUNTER_NAME(index, name) .names[index] = #name,
+#define COUNTER_DESCRIPTION(index, name, kind) \
+	.names[index] = #name, .kinds[index] = COUNTER_KIND_##kind,
+
+static const struct {
+	const char *names[XRELAY_COUNTER_SLOTS];
+	enum counter_kind kinds[XRELAY_COUNTER_SLOTS];
+} all_counters = { XRELAY_COUNTERS(COUNTER_DESCRIPTION, COUNTER_SKIP) };
 
 const char *relay_counter_name(unsigned int counter)
 {
-	static const struct {
-		const char *names[XRELAY_COUNTER_SLOTS];
-	} all = { XRELAY_COUNTERS(COUNTER_NAME, COUNTER_SKIP) };
+	return counter < XRELAY_COUNTER_SLOTS ? all_counters.names[counter] : NULL;
+}
 
-	return counter < XRELAY_COUNTER_SLOTS ? all.names[counter] : NULL;
+enum counter_kind relay_counter_kind(unsigned int counter)
+{
+	return all_counters.kinds[counter];
 }

@@ -24,13 +24,20 @@ int relay_pin_open(const char *pins, const char *name);
 int relay_maps_open(struct relay_maps *maps, const char *pins);
 void relay_maps_close(struct relay_maps *maps);
 int relay_write_config(const struct relay_maps *maps, const struct xrelay_config *config);
+int relay_read_config(const struct relay_maps *maps, struct xrelay_config *config);
+/* Writes it so that tokens still open while a key moves into or out of the module. */
+int relay_change_config(const struct relay_maps *maps, const struct xrelay_config *config);
+int relay_read_state(const struct relay_maps *maps, struct xrelay_state *state);
 /* Atomic for the program: no packet sees half of it. */
 int relay_write_state(const struct relay_maps *maps, const struct xrelay_state *state);
 int relay_add_peer(const struct relay_maps *maps, struct endpoint peer);
 /* Fills XRELAY_COUNTER_SLOTS counters, each summed over all CPUs. */
 int relay_read_counters(const struct relay_maps *maps, __u64 *counters);
+/* Also gives PACKETS_RECEIVED for each possible CPU. */
+int relay_read_cpu_counters(const struct relay_maps *maps, __u64 *counters, __u64 *received);
 
 /* NULL for a number that is not in use. */
 const char *relay_counter_name(unsigned int counter);
+enum counter_kind relay_counter_kind(unsigned int counter);
 
 #endif /* XRELAY_LIB_RELAY_MAPS_H */

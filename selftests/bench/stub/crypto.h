@@ -10,7 +10,7 @@
 #include "maps.h"
 #include "xrelay_kfuncs.h"
 
-const volatile __u32 crypto_choice SEC(XRELAY_CRYPTO_SECTION);
+const volatile struct xrelay_setup setup SEC(XRELAY_SETUP_SECTION);
 
 static __always_inline bool crypto_in_module(void)
 {
@@ -38,5 +38,7 @@ static __always_inline bool crypto_open(__u8 *text, __u32 size,
 {
 	return stub_matches(crypto->key, text + size);
 }
+
+#define crypto_open_stored(text, size, nonce, key_id) 0
 
 #endif /* XRELAY_BPF_CRYPTO_H */

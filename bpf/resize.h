@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Changing what comes before and after a datagram in its frame. */
+#ifndef XRELAY_BPF_RESIZE_H
+#define XRELAY_BPF_RESIZE_H
+
+#include "frame.h"
+
+struct resize_scratch {
+	__u8 bytes[4096];
+};
+
+DEFINE_MAP(resize_map, PERCPU_ARRAY, __u32, struct resize_scratch, 1);
+
+static __always_inline bool resize_tail(struct xdp_md *ctx, long size)
+{
+	return !bpf_xdp_adjust_tail(ctx, size - bpf_xdp_get_buff_len(ctx));
+}
+
+/*
+ * Make the @length bytes at offset @from begin at offset @to, and end the frame.
+ * Some drivers (gve) leave so little headroom that the start of a frame cannot
+ * move even a little to the right. Then the bytes move instead.
+ */
+static __always_inline bool resize_frame(struct xdp_md *ctx, const struct xrelay_config *config,
+					 long from, long to, __u64 length)
+{
+	struct resize_scratch *scratch;
+	__u64 last = length - 1;
+
+	if (from == to || (!config->assume_no_headroom && !bpf_xdp_adjust_head(ctx, from - to)))
+		return resize_tail(ctx, to + length);
+	scratch = map_only_value(&resize_map);
+	barrier_var(last);
+	return scratch && last < sizeof(*scratch) &&
+	       !bpf_xdp_load_bytes(ctx, from, scratch, last + 1) && resize_tail(ctx, to + length) &&
+	       !bpf_xdp_store_bytes(ctx, to, scratch, last + 1);
+}
+
+/*
+ * Remove @size bytes that follow the first @kept of the payload, by moving up the
+ * headers before them. Both are constants. transmit() closes the gap.
+ */
+static __always_inline bool resize_cut(struct frame *frame, __u32 kept, __u32 size)
+{
+	void *headers = frame->headers;
+
+	if (frame->payload + kept + size > frame->end)
+		return false;
+#pragma unroll
+	for (int i = sizeof(*frame->headers) + kept - 2; i >= 0; i -= 2)
+		store16(headers + size + i, load16(headers + i));
+	frame->headers = headers + size;
+	frame->payload += size;
+	return true;
+}
+
+#endif /* XRELAY_BPF_RESIZE_H */

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* session: list, show and revoke. */
+#include <arpa/inet.h>
+
+#include "ctl.h"
+
+#define BATCH 4096
+#define ENDPOINT_SIZE sizeof("255.255.255.255:65535")
+/* Should a continue request slip in as we write, the tombstone still outlasts it. */
+#define TOMBSTONE_MARGIN 60
+
+typedef void visitor_t(__u64 key, const struct route_session *session, void *data);
+
+static void for_each_session(visitor_t *visit, void *data)
+{
+	static struct route_session sessions[BATCH];
+	static __u64 keys[BATCH];
+	__u64 cursor = 0;
+	int err = 0;
+
+	for (bool first = true; err != -ENOENT; first = false) {
+		__u32 count = BATCH;
+
+		err = bpf_map_lookup_batch(relay()->sessions, first ? NULL : &cursor, &cursor, keys,
+					   sessions, &count, NULL);
+		must(err == -ENOENT ? 0 : err, "session_map");
+		for (__u32 i = 0; i < count; i++)
+			visit(keys[i], &sessions[i], data);
+	}
+}
+
+static const char *hop_text(char *text, const struct route_session *session,
+			    enum route_direction to)
+{
+	const __u8 *bytes = (const __u8 *)&session->addresses[to];
+
+	sprintf(text, "%u.%u.%u.%u:%u", bytes[0], bytes[1], bytes[2], bytes[3],
+		ntohs(session->ports[to]));
+	return text;
+}
+
+static const char *condition(const struct route_session *session, __u64 now)
+{
+	if (session->revoked)
+		return "revoked";
+	return session->expire_timestamp < now ? "expired" : "live";
+}
+
+struct listing {
+	__u64 now;
+	bool begun;
+};
+
+/* Straight to the output: a million JSON objects would take seconds and gigabytes. */
+static void list_one(__u64 key, const struct route_session *session, void *data)
+{
+	char prev[ENDPOINT_SIZE], next[ENDPOINT_SIZE];
+	struct listing *listing = data;
+
+	if (options.json && listing->begun)
+		putchar(',');
+	listing->begun = true;
+	printf(options.json ?
+		       "\n{\"id\":\"0x%016llx\",\"version\":%u,\"prev\":\"%s\",\"next\":\"%s\",\"expires_in\":%lld,\"state\":\"%s\"}" :
+		       "0x%016llx  %-7u  %-21s  %-21s  %-10lld  %s\n",
+	       session->session_id, session->session_version, hop_text(prev, session, TO_PREV),
+	       hop_text(next, session, TO_NEXT),
+	       (long long)(session->expire_timestamp - listing->now),
+	       condition(session, listing->now));
+}
+
+static int session_list(char **arguments)
+{
+	struct listing listing = { .now = relay_now() };
+
+	setvbuf(stdout, NULL, _IOFBF, 1 << 16);
+	fputs(options.json ?
+		      "[" :
+		      "id                  version  prev                   next                   expires_in  state\n",
+	      stdout);
+	for_each_session(list_one, &listing);
+	fputs(options.json ? "]\n" : "", stdout);
+	return 0;
+}
+
+struct selection {
+	__u8 version;
+};
+
+static const struct field selection_fields[] = { FIELD(struct selection, version, NUMBER,
+						       "all versions if absent"),
+						 {} };
+
+/* Visits each version of the session that @arguments name, and lists what @visit adds. */
+static int for_each_selected(char **arguments, visitor_t *visit)
+{
+	bool one = field_given(arguments + 1, "version");
+	json_t *visited = json_array();
+	struct selection selection = {};
+	__u64 id;
+
+	operand_parse("id", FIELD_ID, &id, sizeof(id), arguments[0]);
+	fields_parse(selection_fields, &selection, arguments + 1);
+	for (int version = selection.version; version <= (one ? selection.version : UINT8_MAX);
+	     version++) {
+		__u64 key = session_map_key(id, version);
+		struct route_session session;
+
+		if (!bpf_map_lookup_elem(relay()->sessions, &key, &session))
+			visit(key, &session, visited);
+	}
+	if (!json_array_size(visited))
+		fail(EXIT_NOT_FOUND, "no session %s: 'xrelayctl session list' shows them",
+		     arguments[0]);
+	if (options.json)
+		return print(visited);
+	for (size_t i = 0; i < json_array_size(visited); i++)
+		render(stdout, json_array_get(visited, i));
+	return 0;
+}
+
+static json_t *show_way(__u64 key, const struct route_session *session, enum route_direction to)
+{
+	struct route_session latest = *session;
+	char hop[ENDPOINT_SIZE];
+
+	/* The count doubles as the lock, so a packet may be hiding it just now. */
+	for (int i = 0; i < 100 && latest.ways[to].packets == SESSION_WAY_LOCKED; i++)
+		bpf_map_lookup_elem(relay()->sessions, &key, &latest);
+	return json_pack("{ss sb sI sI sI so}", "to", hop_text(hop, session, to), "internal",
+			 session->internal >> to & 1, "kbps", (json_int_t)session->ways[to].kbps,
+			 "packets", (json_int_t)latest.ways[to].packets, "drops",
+			 (json_int_t)session->drops[to], "highest_sequence",
+			 json_sprintf("%llu", session->ways[to].window.highest));
+}
+
+static void show_one(__u64 key, const struct route_session *session, void *list)
+{
+	__u64 now = relay_now();
+
+	json_array_append_new(list,
+			      json_pack("{so si ss sI sb so so}", "id",
+					json_sprintf("0x%016llx", session->session_id), "version",
+					session->session_version, "state", condition(session, now),
+					"expires_in", (json_int_t)(session->expire_timestamp - now),
+					"first_hop", session->first_hop, "up",
+					show_way(key, session, TO_NEXT), "down",
+					show_way(key, session, TO_PREV)));
+}
+
+static void revoke_one(__u64 key, const struct route_session *session, void *list)
+{
+	struct route_session tombstone = *session;
+
+	tombstone.revoked = true;
+	if (!session->revoked && tombstone.expire_timestamp < ~0ULL - TOMBSTONE_MARGIN)
+		tombstone.expire_timestamp += TOMBSTONE_MARGIN;
+	sodium_memzero(tombstone.session_key, XRELAY_KEY_SIZE);
+	if (!bpf_map_update_elem(relay()->sessions, &key, &tombstone, BPF_EXIST))
+		show_one(key, &tombstone, list);
+}
+
+static int session_show(char **arguments)
+{
+	return for_each_selected(arguments, show_one);
+}
+
+static int session_revoke(char **arguments)
+{
+	return for_each_selected(arguments, revoke_one);
+}
+
+const struct command session_commands[] = {
+	{ "session list", "", "every session, a line each", NULL, session_list },
+	{ "session show", "ID", "one, with its packets and drops", selection_fields, session_show },
+	{ "session revoke", "ID", "end one; its tokens cannot bring it back", selection_fields,
+	  session_revoke },
+	{}
+};
