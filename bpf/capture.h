@@ -9,6 +9,7 @@
 struct capture_scratch {
 	struct capture_record in;
 	struct capture_record out;
+	bool sampled;
 };
 
 DEFINE_MAP(capture_map, ARRAY, __u32, struct capture_request, 1);
@@ -20,13 +21,13 @@ struct {
 } capture_ring SEC(".maps");
 
 /* A variable, which a packet reads in one load, where a map takes a lookup. */
-static bool capturing;
+static __u32 capturing;
 
 static __always_inline void capture_poll(void)
 {
 	const struct capture_request *request = map_only_value(&capture_map);
 	struct xrelay_snapshot *snapshot = map_only_value(&snapshot_map);
-	bool wanted;
+	__u32 wanted;
 
 	if (!request || !snapshot)
 		return;
@@ -51,16 +52,18 @@ static __always_inline void capture_copy(struct xdp_md *ctx, struct capture_reco
 
 /* These two are global, so that the verifier goes through them once. */
 
-/* Keep the frame as it came. Returns whether it was sampled. */
+/* Keep the frame as it came. */
 __noinline int capture_begin(struct xdp_md *ctx)
 {
 	const struct capture_request *request = map_only_value(&capture_map);
 	struct capture_scratch *scratch = map_only_value(&capture_scratch);
 
-	if (!request || !scratch || (request->one_in && bpf_get_prandom_u32() % request->one_in))
-		return false;
-	capture_copy(ctx, &scratch->in);
-	return true;
+	if (!request || !scratch)
+		return 0;
+	scratch->sampled = !request->one_in || !(bpf_get_prandom_u32() % request->one_in);
+	if (scratch->sampled)
+		capture_copy(ctx, &scratch->in);
+	return 0;
 }
 
 static __always_inline bool capture_matches(const struct capture_request *request,
@@ -103,8 +106,9 @@ __noinline int capture_end(struct xdp_md *ctx, int verdict, int reason)
 	struct capture_scratch *scratch = map_only_value(&capture_scratch);
 	bool sent = verdict == XDP_TX;
 
-	if (!request || !scratch)
+	if (!request || !scratch || !scratch->sampled)
 		return 0;
+	scratch->sampled = false;
 	if (sent)
 		capture_copy(ctx, &scratch->out);
 	if (!capture_matches(request, &scratch->in) &&

@@ -28,7 +28,8 @@ struct frame {
 	struct xrelay_stats *stats;
 	void *start;
 	void *end;
-	__u64 size; /* with padding and further buffers */
+	/* With padding and further buffers. Volatile, so that it takes no register. */
+	volatile __u64 size;
 	struct udp4_headers *headers;
 	void *payload;
 	__u64 length; /* of the payload, by the UDP header */

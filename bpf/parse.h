@@ -36,10 +36,10 @@ static __always_inline struct outcome parse_irregular(const struct frame *frame,
 	return FOR_HOST;
 }
 
-static __always_inline void parse_count(const struct frame *frame)
+static __always_inline void parse_count(const struct frame *frame, __u64 size)
 {
 	frame->stats->PACKETS_RECEIVED++;
-	frame->stats->BYTES_RECEIVED += frame->size;
+	frame->stats->BYTES_RECEIVED += size;
 }
 
 static __always_inline struct outcome parse_udp4(struct frame *frame, struct udp4_headers *headers,
@@ -76,7 +76,7 @@ static __always_inline struct outcome parse_any(struct frame *frame)
 		return DROP(TRUNCATED_HEADER);
 	if (ip->protocol != IPPROTO_UDP)
 		return FOR_HOST;
-	parse_count(frame);
+	parse_count(frame, frame->size);
 	if (ip->ihl * 4UL != sizeof(*ip))
 		return parse_irregular(frame, ip, COUNTER_DROP_LARGE_IP_HEADER);
 	if (ip->frag_off & bpf_htons(IP_FRAGMENT))
@@ -110,12 +110,13 @@ static __always_inline bool parse_is_plain(const struct udp4_headers *headers)
 static __always_inline struct outcome parse(struct frame *frame)
 {
 	struct udp4_headers *headers = frame->start + ETH_HLEN;
+	__u64 size = frame->end - frame->start;
 
-	frame->size = frame->end - frame->start;
 	if (likely((void *)(headers + 1) <= frame->end && parse_is_plain(headers) &&
-		   frame->size - ETH_HLEN == bpf_ntohs(headers->ip.tot_len))) {
-		parse_count(frame);
-		return parse_udp4(frame, headers, frame->size - ETH_HLEN);
+		   size - ETH_HLEN == bpf_ntohs(headers->ip.tot_len))) {
+		frame->size = size;
+		parse_count(frame, size);
+		return parse_udp4(frame, headers, size - ETH_HLEN);
 	}
 	return parse_any(frame);
 }

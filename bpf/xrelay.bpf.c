@@ -23,12 +23,14 @@ static __always_inline int account(const struct frame *frame, struct outcome out
 SEC("xdp.frags")
 int xrelay(struct xdp_md *ctx)
 {
-	struct frame frame = { .ctx = ctx };
+	struct frame frame;
 	struct departure out = {};
-	bool captured = unlikely(capturing) && capture_begin(ctx);
 	struct outcome outcome;
 	int verdict;
 
+	if (unlikely(capturing))
+		capture_begin(ctx);
+	frame.ctx = ctx;
 	frame.config = map_only_value(&config_map);
 	frame.stats = map_only_value(&stats_map);
 	if (!frame.config || !frame.stats)
@@ -44,7 +46,7 @@ int xrelay(struct xdp_md *ctx)
 	if (outcome.action == ACTION_SEND && !transmit(&frame, &out))
 		outcome = DROP(RESIZE_FAILED);
 	verdict = account(&frame, outcome);
-	if (unlikely(captured))
+	if (unlikely(capturing))
 		capture_end(ctx, verdict, outcome.reason);
 	return verdict;
 }

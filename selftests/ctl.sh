@@ -125,10 +125,10 @@ test_minted_tokens_are_accepted() {
 	local expiry=$((EPOCHSECONDS + 60)) self=192.0.2.10:5000 little_endian ping request renewal
 
 	add_route
-	little_endian=$(printf %016x $expiry | fold -w2 | tac | tr -d '\n')
-	ping=$(token ping $self 192.0.2.1:40000 sender=server expires=$expiry)
+	little_endian=$(printf %016x "$expiry" | fold -w2 | tac | tr -d '\n')
+	ping=$(token ping "$self" 192.0.2.1:40000 sender=server expires="$expiry")
 	request=$(token route session_id=0xffffffffffffffff session_version=3 session_key=random \
-		prev=$self next=$self kbps_up=77)
+		prev="$self" next="$self" kbps_up=77)
 	renewal=$(token continue session_id=0xffffffffffffffff session_version=3 expires=+500)
 	says "^0e.{34}0100000000000000.01.{34}$request.07.{34}$renewal\$" in_ns client probe.py exchange \
 		192.0.2.1 40000 5000 "0d${stamp}0100000000000000$little_endian$ping" \

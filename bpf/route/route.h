@@ -105,10 +105,10 @@ static __always_inline void route_restamp(const struct route *route)
 /* The checks that need no state, so that junk costs as little as it can. */
 static __always_inline struct outcome route_screen(const struct frame *frame)
 {
-	if (unlikely(frame->length < sizeof(struct route_prefix)))
-		return DROP(PACKET_TOO_SMALL);
-	if (unlikely(frame->length > ROUTE_MAX_PACKET))
-		return DROP(PACKET_TOO_LARGE);
+	const __u64 smallest = sizeof(struct route_prefix);
+
+	if (unlikely(frame->length - smallest > ROUTE_MAX_PACKET - smallest))
+		return frame->length < smallest ? DROP(PACKET_TOO_SMALL) : DROP(PACKET_TOO_LARGE);
 	if (unlikely(frame->payload + sizeof(struct route_prefix) > frame->end))
 		return DROP(MULTI_BUFFER);
 	if (!route_stamp_plausible(frame->payload, &frame->config->accept_sdk_pittle))

@@ -56,9 +56,13 @@ int main(int argc, char **argv)
 		return printf("%.0f\n", measure_hash()) < 0;
 	if (argc < 5 || sodium_init() < 0)
 		errx(2,
-		     "usage: bench hash, or: bench instructions|time PINS basic|advanced SESSIONS...");
+		     "usage: bench hash, or: bench instructions|time|fill PINS basic|advanced SESSIONS...");
 	counting = !strcmp(argv[1], "instructions");
 	target_open(&target, argv[2], !strcmp(argv[3], "advanced"));
+	if (!strcmp(argv[1], "fill")) {
+		target_grow(&target, strtoul(argv[4], NULL, 10));
+		return 0;
+	}
 	feeder = feeder_open(&target);
 
 	printf("%9s", "sessions");

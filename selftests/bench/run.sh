@@ -17,6 +17,28 @@ measure() {
 	"$build/xrelay-loader" unload
 }
 
+# timed TITLE COMMAND...
+timed() {
+	local TIMEFORMAT="$1: %2R s"
+
+	time "${@:2}" >/dev/null
+}
+
+measure_commands() {
+	local count
+
+	echo
+	for count in 200000 1000000; do
+		timed "load, $count sessions" "$build/xrelay-loader" load --crypto portable --sessions $count
+		"$build/bench/bench" fill /sys/fs/bpf/xrelay basic $count
+		timed upgrade "$build/xrelay-loader" upgrade --crypto portable
+		timed 'session list' "$build/xrelayctl" session list
+		timed 'session list --json' "$build/xrelayctl" session list --json
+		timed metrics "$build/xrelayctl" metrics
+		"$build/xrelay-loader" unload
+	done
+}
+
 case ${3:-} in
 '')
 	selftests/guest/run.sh "$cache/kernel-6.12" "$cache/qemu" --count \
@@ -35,6 +57,7 @@ case ${3:-} in
 		--object "$build/bench/stubbed.bpf.o"
 	echo "The module's hash adds $("$build/bench/bench" hash) ns to a forwarded packet or a ping."
 	measure 'Native nanoseconds a packet, with portable crypto' time basic --crypto portable
+	measure_commands
 	;;
 *)
 	# In a guest whose nanoseconds are instructions, METHOD=instructions counts them.

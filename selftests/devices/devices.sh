@@ -33,8 +33,6 @@ test_vlan_tags() {
 	ip -n relay address add 192.0.2.1 peer 192.0.2.20 dev inner
 	start_relay relay eth0 192.0.2.1 >/dev/null
 	plays "${route[@]}"
-	ctl relay config set assume_no_headroom=on
-	plays "${route[@]}"
 }
 
 test_a_bond_that_fails_over() {

@@ -123,11 +123,10 @@ static void check_offloads(const char *device)
 {
 	static const struct {
 		const char *feature, *option, *harm;
-		bool fatal;
-	} offloads[] = { { "rx-lro", "lro", "drivers refuse XDP with it", true },
-			 { "rx-gro-hw", "rx-gro-hw", "some drivers refuse XDP with it", false },
+	} offloads[] = { { "rx-lro", "lro", "most drivers refuse XDP with it" },
+			 { "rx-gro-hw", "rx-gro-hw", "some drivers refuse XDP with it" },
 			 { "rx-vlan-hw-parse", "rxvlan",
-			   "if you use VLANs, replies would leave untagged", false },
+			   "if you use VLANs, replies would leave untagged" },
 			 {} };
 	size_t before = json_array_size(findings);
 
@@ -135,8 +134,7 @@ static void check_offloads(const char *device)
 		if (device_feature_on(device, offloads[i].feature))
 			report("offloads",
 			       TEXT("%s is on: %s", offloads[i].option, offloads[i].harm),
-			       TEXT("ethtool -K %s %s off", device, offloads[i].option),
-			       offloads[i].fatal);
+			       TEXT("ethtool -K %s %s off", device, offloads[i].option), false);
 	if (json_array_size(findings) == before)
 		report("offloads", TEXT("none is in the way"), NULL, false);
 }

@@ -110,7 +110,7 @@ bool host_has_address(__be32 address)
 	getifaddrs(&all);
 	for (const struct ifaddrs *one = all; one; one = one->ifa_next)
 		found |= one->ifa_addr && one->ifa_addr->sa_family == AF_INET &&
-			 ((struct sockaddr_in *)(void *)one->ifa_addr)->sin_addr.s_addr == address;
+			 ((struct sockaddr_in *)one->ifa_addr)->sin_addr.s_addr == address;
 	freeifaddrs(all);
 	return found;
 }

@@ -11,7 +11,7 @@
 
 typedef void visitor_t(__u64 key, const struct route_session *session, void *data);
 
-static void for_each_session(visitor_t *visit, void *data)
+static void visit_sessions(visitor_t *visit, void *data)
 {
 	static struct route_session sessions[BATCH];
 	static __u64 keys[BATCH];
@@ -78,7 +78,7 @@ static int session_list(char **arguments)
 		      "[" :
 		      "id                  version  prev                   next                   expires_in  state\n",
 	      stdout);
-	for_each_session(list_one, &listing);
+	visit_sessions(list_one, &listing);
 	fputs(options.json ? "]\n" : "", stdout);
 	return 0;
 }
@@ -92,7 +92,7 @@ static const struct field selection_fields[] = { FIELD(struct selection, version
 						 {} };
 
 /* Visits each version of the session that @arguments name, and lists what @visit adds. */
-static int for_each_selected(char **arguments, visitor_t *visit)
+static int visit_selected(char **arguments, visitor_t *visit)
 {
 	bool one = field_given(arguments + 1, "version");
 	json_t *visited = json_array();
@@ -162,12 +162,12 @@ static void revoke_one(__u64 key, const struct route_session *session, void *lis
 
 static int session_show(char **arguments)
 {
-	return for_each_selected(arguments, show_one);
+	return visit_selected(arguments, show_one);
 }
 
 static int session_revoke(char **arguments)
 {
-	return for_each_selected(arguments, revoke_one);
+	return visit_selected(arguments, revoke_one);
 }
 
 const struct command session_commands[] = {

@@ -32,7 +32,7 @@ static bool key_decode(const char *text, size_t length, __u8 *key)
 
 const char *key_file_read(const char *path, __u8 *key)
 {
-	FILE *file = strcmp(path, "-") != 0 ? fopen(path, "re") : stdin;
+	FILE *file = fopen(strcmp(path, "-") != 0 ? path : "/dev/stdin", "re");
 	char text[KEY_FILE_MAX + 1] = "";
 	const char *fault = NULL;
 	size_t length;
@@ -46,8 +46,7 @@ const char *key_file_read(const char *path, __u8 *key)
 		fault = "holds no key: it must be plain text (UTF-8) with just 32 bytes in base64 or hex, as 'xrelayctl keygen' writes";
 	else if (sodium_is_zero(key, XRELAY_KEY_SIZE))
 		fault = "holds only zeros, which is no secret: make a key with 'xrelayctl keygen'";
-	if (file != stdin)
-		fclose(file);
+	fclose(file);
 	sodium_memzero(text, sizeof(text));
 	return fault;
 }
