@@ -2,6 +2,8 @@
 #
 #   make            the XDP program and the tools
 #   make module     xrelay.ko, for the running kernel or for KDIR
+#   make install    and uninstall, with PREFIX and DESTDIR
+#   make deb        the Debian packages, in build/deb
 #   make demo, check, bench, lint: see README.md
 
 BUILD := build
@@ -10,10 +12,14 @@ CLANG ?= clang-19
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
 CFLAGS ?= -O2 -g
 
+PREFIX ?= /usr/local
+SBINDIR ?= $(PREFIX)/sbin
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Werror
 USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -Ibpf/include -Itools/lib -isystem $(BUILD)/include
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -fdebug-compilation-dir=. -Ibpf -Ibpf/include \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	-idirafter /usr/include/$(shell gcc -print-multiarch)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 compile_bpf = $(CLANG) $(BPF_FLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
@@ -22,9 +28,9 @@ link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
 PRODUCTS := $(BUILD)/xrelay.bpf.o $(BUILD)/xrelay-loader $(BUILD)/xrelayctl
 LIB := $(BUILD)/obj/tools/lib.a
-MODULE_SOURCES := Kbuild $(wildcard module/*.[chS] bpf/include/*.h)
+MODULE_SOURCES := Kbuild $(wildcard module/*.[chS] module/*.sh bpf/include/*.h)
 
-.PHONY: all module htmldocs clean
+.PHONY: all module htmldocs mandocs install uninstall deb clean
 .DELETE_ON_ERROR:
 
 all: $(PRODUCTS)
@@ -53,18 +59,58 @@ $(LIB): $(call objects,tools/lib/*.c)
 	$(AR) rcs $@ $^
 
 # kbuild writes beside its sources, so it is given a tree of links to them.
-define build_module
-	@mkdir -p $(2)/module $(2)/bpf/include
-	@$(foreach file,$(MODULE_SOURCES),ln -sf $(CURDIR)/$(file) $(2)/$(file);)
-	$(MAKE) -C $(1) M=$(abspath $(2)) modules
+define link_module_sources
+	mkdir -p $(1)/module $(1)/bpf/include
+	$(foreach file,$(MODULE_SOURCES),ln -sf $(CURDIR)/$(file) $(1)/$(file);)
 endef
 
 module:
-	+$(call build_module,$(KDIR),$(BUILD)/kbuild)
+	@$(call link_module_sources,$(BUILD)/kbuild)
+	+module/build.sh $(KDIR) $(BUILD)/kbuild
 	cp $(BUILD)/kbuild/xrelay.ko $(BUILD)/
 
 htmldocs:
 	/usr/bin/python3 -m sphinx -q -W Documentation $(BUILD)/html
+
+mandocs:
+	/usr/bin/python3 -m sphinx -q -W -b man Documentation $(BUILD)/man
+
+$(BUILD)/xrelay@.service: tools/ctl/system/xrelay@.service.in FORCE
+	sed 's|@SBINDIR@|$(SBINDIR)|' $< > $@
+
+FORCE:
+
+# What is installed: mode, file, and where it goes.
+define for_each_installed
+	$(call $(1),755,$(BUILD)/xrelay-loader,$(SBINDIR)/xrelay-loader)
+	$(call $(1),755,$(BUILD)/xrelayctl,$(SBINDIR)/xrelayctl)
+	$(call $(1),644,$(BUILD)/xrelay.bpf.o,$(PREFIX)/lib/xrelay/xrelay.bpf.o)
+	$(call $(1),644,$(BUILD)/xrelay@.service,$(UNITDIR)/xrelay@.service)
+	$(call $(1),644,$(BUILD)/man/xrelay-loader.8,$(PREFIX)/share/man/man8/xrelay-loader.8)
+	$(call $(1),644,$(BUILD)/man/xrelayctl.8,$(PREFIX)/share/man/man8/xrelayctl.8)
+	$(call $(1),644,$(BUILD)/man/xrelay.conf.5,$(PREFIX)/share/man/man5/xrelay.conf.5)
+	$(call $(1),644,tools/ctl/system/xrelayctl.bash,$(PREFIX)/share/bash-completion/completions/xrelayctl)
+	$(call $(1),644,tools/ctl/system/example.conf,$(PREFIX)/share/doc/xrelay/examples/example.conf)
+endef
+
+install_one = install -D -m $(1) $(2) "$(DESTDIR)$(3)"
+uninstall_one = $(RM) "$(DESTDIR)$(3)"
+
+install: all mandocs $(BUILD)/xrelay@.service
+	$(call for_each_installed,install_one)
+
+uninstall:
+	$(call for_each_installed,uninstall_one)
+	$(RM) -d $(foreach folder,lib/xrelay share/doc/xrelay/examples share/doc/xrelay,"$(DESTDIR)$(PREFIX)/$(folder)")
+
+# From a copy, since dpkg-buildpackage writes into its tree and beside it.
+deb:
+	@selftests/setup/packages.sh build deb
+	$(RM) -r $(BUILD)/deb
+	mkdir -p $(BUILD)/deb/xrelay
+	cp -r $(filter-out $(BUILD) build,$(wildcard *)) $(BUILD)/deb/xrelay/
+	cd $(BUILD)/deb/xrelay && MAKEFLAGS= dpkg-buildpackage -b -us -uc >../log 2>&1 || { cat ../log; false; }
+	@ls $(BUILD)/deb/*.deb
 
 clean:
 	$(RM) -r $(BUILD)

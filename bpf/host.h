@@ -30,9 +30,25 @@ enum {
 	ICMP6_NEIGHBOUR_ADVERTISEMENT = 136,
 };
 
+struct ipv6_fragment {
+	__u8 next_header;
+	__u8 reserved;
+	__be16 offset_and_flags;
+	__u32 id;
+};
+
+/* Datagrams whose first fragment has passed. Only that one has ports to judge by. */
+#define FRAGMENT_SLOTS 251
+
+DEFINE_MAP(fragment_map, ARRAY, __u32, __u64, FRAGMENT_SLOTS);
+
 struct host_flow {
 	struct bpf_sock_tuple tuple;
 	struct allow_key rule;
+	/* For a fragment: something that its datagram's others share, and never zero. */
+	__u64 datagram;
+	bool later_fragment;
+	bool multicast;
 	/* The first four bytes after the IP header, if this frame has them. */
 	union {
 		struct {
@@ -52,8 +68,10 @@ static __always_inline void host_parse4(struct host_flow *flow, const struct iph
 {
 	const void *transport = (const void *)ip + ip->ihl * 4L;
 
-	if (!(ip->frag_off & bpf_htons(IP_FRAGMENT_OFFSET)) &&
-	    transport + sizeof(flow->transport) <= end)
+	if (ip->frag_off & bpf_htons(IP_FRAGMENT))
+		flow->datagram = (__u64)ip->saddr << 32 | ip->id << 1 | 1;
+	flow->later_fragment = ip->frag_off & bpf_htons(IP_FRAGMENT_OFFSET);
+	if (!flow->later_fragment && transport + sizeof(flow->transport) <= end)
 		flow->transport = load32(transport);
 	flow->rule.protocol = ip->protocol;
 	flow->rule.remote_address[2] = bpf_htonl(0xffff);
@@ -66,9 +84,20 @@ static __always_inline void host_parse4(struct host_flow *flow, const struct iph
 static __always_inline void host_parse6(struct host_flow *flow, const struct ipv6hdr *ip,
 					const void *end)
 {
-	if ((const void *)(ip + 1) + sizeof(flow->transport) <= end)
-		flow->transport = load32(ip + 1);
+	const struct ipv6_fragment *fragment = (const void *)(ip + 1);
+	const void *transport = fragment;
+
 	flow->rule.protocol = ip->nexthdr;
+	flow->multicast = ip->daddr.in6_u.u6_addr8[0] == 0xff;
+	if (ip->nexthdr == IPPROTO_FRAGMENT && (const void *)(fragment + 1) <= end) {
+		flow->datagram = (__u64)fragment->id << 32 | ip->saddr.in6_u.u6_addr32[3] | 1;
+		flow->later_fragment = fragment->offset_and_flags & bpf_htons(0xfff8);
+		flow->rule.protocol = fragment->next_header;
+		transport = fragment + 1;
+	}
+	barrier_var(transport);
+	if (!flow->later_fragment && transport + sizeof(flow->transport) <= end)
+		flow->transport = load32(transport);
 	__builtin_memcpy(flow->rule.remote_address, &ip->saddr, sizeof(ip->saddr));
 	__builtin_memcpy(flow->tuple.ipv6.saddr, &ip->saddr, sizeof(ip->saddr));
 	__builtin_memcpy(flow->tuple.ipv6.daddr, &ip->daddr, sizeof(ip->daddr));
@@ -79,6 +108,9 @@ static __always_inline void host_parse6(struct host_flow *flow, const struct ipv
 static __always_inline bool host_keeps_link_up(const struct host_flow *flow)
 {
 	switch (flow->rule.protocol) {
+	case IPPROTO_HOPOPTS:
+		/* Multicast listener queries, without which a switch may stop neighbour discovery. */
+		return flow->multicast;
 	case IPPROTO_ICMP:
 		return flow->icmp_type == ICMP4_UNREACHABLE &&
 		       flow->icmp_code == ICMP4_FRAGMENTATION_NEEDED;
@@ -137,7 +169,9 @@ static __noinline bool host_wants(struct xdp_md *ctx)
 	const void *network = ethernet + 1;
 	const void *end = xdp_end(ctx);
 	struct host_flow flow = {};
-	__u32 tuple_size;
+	__u32 tuple_size, slot;
+	__u64 *passed;
+	bool wanted;
 
 	if (network > end)
 		return true;
@@ -155,10 +189,17 @@ static __noinline bool host_wants(struct xdp_md *ctx)
 		return true;
 	}
 
-	return host_keeps_link_up(&flow) || host_allows(&flow.rule, ALLOW_ANY_PORT, 0) ||
-	       host_allows(&flow.rule, ALLOW_LOCAL_PORT, flow.local_port) ||
-	       host_allows(&flow.rule, ALLOW_REMOTE_PORT, flow.remote_port) ||
-	       host_expects(ctx, &flow, tuple_size);
+	slot = flow.datagram % FRAGMENT_SLOTS;
+	passed = bpf_map_lookup_elem(&fragment_map, &slot);
+	if (flow.later_fragment)
+		return passed && *passed == flow.datagram;
+	wanted = host_keeps_link_up(&flow) || host_allows(&flow.rule, ALLOW_ANY_PORT, 0) ||
+		 host_allows(&flow.rule, ALLOW_LOCAL_PORT, flow.local_port) ||
+		 host_allows(&flow.rule, ALLOW_REMOTE_PORT, flow.remote_port) ||
+		 host_expects(ctx, &flow, tuple_size);
+	if (wanted && passed && flow.datagram)
+		*passed = flow.datagram;
+	return wanted;
 }
 
 static __always_inline struct outcome host_handle(const struct frame *frame)

@@ -77,6 +77,8 @@ int link_replace(int old, int new)
 	if (link >= 0 && bpf_link_update(link, new, NULL) && errno != ENOLINK)
 		return fail("cannot update the link (%s): the old program goes on",
 			    strerror(errno));
+	if (link < 0 && !link_other_device(old))
+		warnx("no device in this network namespace runs it: whatever calls it must be given the new prog");
 	/* Devices that bpftool attached it to. */
 	while ((device = link_other_device(old)))
 		if (bpf_xdp_attach(if_nametoindex(device), new, XDP_FLAGS_DRV_MODE, &attach) &&

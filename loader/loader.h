@@ -41,7 +41,7 @@ int pins_program(const struct options *options);
 int pins_inherit(struct bpf_object *object, const struct xrelay_setup *setup, bool module);
 int pins_check_capacities(const struct options *options);
 int pins_report(const struct options *options);
-void pins_remove(int program);
+void pins_remove_maps(int program, bool all);
 
 int link_create(const struct options *options, int program);
 int link_remove(void);

@@ -86,6 +86,7 @@ static int command_upgrade(const struct options *options)
 		return -1;
 	if (bpf_obj_pin(new, "next_prog") || rename("next_prog", "prog"))
 		return fail("cannot pin the new program: %s", strerror(errno));
+	pins_remove_maps(old, false);
 	return pins_report(options);
 }
 
@@ -109,7 +110,8 @@ static int command_unload(const struct options *options)
 	if (device)
 		return fail("%s still runs it: run 'bpftool net detach xdp dev %s' first", device,
 			    device);
-	pins_remove(program);
+	unlink("prog");
+	pins_remove_maps(program, true);
 	return 0;
 }
 

@@ -32,20 +32,20 @@ int pins_program(const struct options *options)
 	return program;
 }
 
-void pins_remove(int program)
+/* The maps of @program; unless @all, only its variables, which bpftool pins too. */
+void pins_remove_maps(int program, bool all)
 {
 	__u32 ids[64];
 	struct bpf_prog_info info = { .nr_map_ids = 64, .map_ids = (unsigned long)ids };
 	DIR *pins = opendir(".");
 
 	get_info(program, &info);
-	unlink("prog");
 	for (struct dirent *pin; pins && (pin = readdir(pins));) {
 		struct bpf_map_info map = {};
 
 		get_info(bpf_obj_get(pin->d_name), &map);
 		for (__u32 i = 0; i < info.nr_map_ids; i++)
-			if (map.id == ids[i] && map.max_entries)
+			if (map.id == ids[i] && map.max_entries && (all || strchr(map.name, '.')))
 				unlink(pin->d_name);
 	}
 }

@@ -8,10 +8,9 @@
 #include <crypto/chacha20poly1305.h>
 #include <crypto/sha2.h>
 #include <linux/bpf.h>
-#include <linux/btf.h>
-#include <linux/btf_ids.h>
 #include <linux/module.h>
 
+#include "compat.h"
 #include "keyed_hash.h"
 #include "keys.h"
 #include "stats.h"

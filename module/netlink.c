@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The generic netlink family. Its handlers run one at a time, under genl's lock. */
 #include <linux/module.h>
-#include <net/genetlink.h>
 
+#include "compat.h"
 #include "keyed_hash.h"
 #include "keys.h"
 #include "stats.h"
@@ -117,7 +117,7 @@ static void key_notify(u8 command, const struct xrelay_key *key)
 	struct sk_buff *skb = message_new(0, 0, command, key_fill, key);
 
 	if (skb)
-		genlmsg_multicast_allns(&xrelay_family, skb, 0, 0);
+		xrelay_multicast_allns(&xrelay_family, skb);
 }
 
 /* The key that the request names, or an error. */

@@ -1,8 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 #
-# Run the linters, then the kselftests on this machine and in each guest, and
-# count the results. "make check" builds what this needs: check.sh BUILD CACHE
+# Run stages of tests, and count the results. "make check" builds what they need.
+#
+#   check.sh BUILD CACHE lint|host|kernels|packages...
 set -uo pipefail
 
 build=$(realpath "$1")
@@ -44,16 +45,52 @@ on_host() {
 		"$(dmesg | tail -n "+$((seen + 1))" | grep -Ef selftests/lib/kernel-warnings | tee /dev/stderr)"
 }
 
-# in_guest KERNEL OPTION... COMMAND...
+# in_guest KERNEL QEMU OPTION... COMMAND...
 in_guest() {
-	verdict 'the guest finished without a kernel warning' \
-		selftests/guest/run.sh "$cache/kernel-$1" "$cache/qemu" "${@:2}"
+	verdict 'the guest finished without a kernel warning' selftests/guest/run.sh \
+		"$cache/kernel-$1" "$cache/$2" --module "$build/guest-$1/xrelay.ko" "${@:3}"
 }
 
-# with_module KERNEL CPU EXPECTED-HASH TESTS...
-with_module() {
-	in_guest "$1" --module "$build/guest-$1/xrelay.ko" --cpu "$2" \
+# on_kernel KERNEL CPU EXPECTED-HASH TESTS...
+on_kernel() {
+	in_guest "$1" qemu --cpu "$2" \
 		env "${settings[@]}" XRELAY_UPGRADES=10 XRELAY_EXPECT_HASH="$3" "$suite" "${@:4}"
+}
+
+on_arm64() {
+	# shellcheck disable=SC2016 # for the guest's shell
+	in_guest arm64 qemu-arm64 bash -o pipefail -ec 'cd "$0"
+		for test in crypto module/kfuncs forwarding pings requests; do
+			"selftests/$test" | sed "s/^/# /"
+		done' "$build/arm64"
+}
+
+stages_lint() {
+	stage lint make -s --no-print-directory lint-tap CACHE="$cache"
+}
+
+stages_host() {
+	stage host on_host
+}
+
+stages_kernels() {
+	local kernel
+
+	for kernel in 6.1 6.12 newest; do
+		stage "$kernel" on_kernel "$kernel" max sha-ni "${collections[@]}" -c xrelay/module -c xrelay/devices
+	done
+	stage 6.12-fallback on_kernel 6.12 max,sha-ni=off library -t xrelay/module:kfuncs \
+		-t xrelay/module:lifecycle.sh -t xrelay:crypto -t xrelay:chain.sh
+	stage arm64 on_arm64
+}
+
+as_cases() {
+	"$@" | sed 's/^/# /'
+	verdict "$* finished" [ "${PIPESTATUS[0]}" = 0 ]
+}
+
+stages_packages() {
+	stage packages as_cases selftests/packages/run.sh "$build" "$cache"
 }
 
 # stage NAME COMMAND...: shows each program's result, and all of a log with a failure.
@@ -65,7 +102,7 @@ stage() {
 	if grep -qE '^(# )?not ok' "$logs/$1.tap"; then
 		grep -vE '^# (ok |# +(RUN|OK) )' "$logs/$1.tap"
 	else
-		grep '^ok' "$logs/$1.tap"
+		grep '^ok' "$logs/$1.tap" || :
 	fi
 	echo "== $1: $(count "$logs/$1.tap") after $SECONDS s"
 }
@@ -82,13 +119,9 @@ count() {
 
 rm -rf "$logs"
 mkdir -p "$logs"
-stage lint make -s --no-print-directory lint-tap CACHE="$cache"
-stage host on_host
-stage 6.12-sha-ni with_module 6.12 max sha-ni "${collections[@]}" -c xrelay/module \
-	-c xrelay/devices
-stage 6.12-fallback with_module 6.12 max,sha-ni=off library -t xrelay/module:kfuncs \
-	-t xrelay/module:lifecycle.sh 	-t xrelay:crypto -t xrelay:pings -t xrelay:chain.sh
-stage 6.1-portable in_guest 6.1 env "${settings[@]}" XRELAY_UPGRADES=10 "$suite" "${collections[@]}"
+for name in "${@:3}"; do
+	"stages_$name"
+done
 
 total=$(count "$logs"/*.tap)
 echo "$total"

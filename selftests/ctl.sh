@@ -193,8 +193,10 @@ test_doctor() {
 	mkdir -p "$variables"
 	printf '\6\0\0\0\1' >"$variables/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 	finds 'secure_boot +on'
+	ctl relay config set public_address=203.0.113.1 internal_address=192.0.2.1
+	finds 'config set address_mode=nat'
 	ctl relay state set timestamp=0
-	finds 'fail +settings.*fix: xrelayctl state set'
+	finds 'fail +settings.*fix: xrelayctl --pins /sys/fs/bpf/relay state set'
 	exits 4 ctl relay doctor eth0
 	refuses 'another program: xrelay' in_ns relay xrelayctl doctor eth0 --pins /sys/fs/bpf/none
 	exits 3 ctl relay doctor nosuch

@@ -68,6 +68,10 @@ RELAY_TEST(dedicated, drops_what_nobody_asked_for)
 	EXPECT_TRUE(DROPPED(r, COUNTER_HOST_DROPPED));
 	send_ipv6(r, IPPROTO_UDP, 53, 5000);
 	EXPECT_TRUE(DROPPED(r, COUNTER_HOST_DROPPED));
+	send_to_host(r, IPPROTO_UDP, 67, 68);
+	r->in.ip.frag_off = htons(100);
+	relay_run(r);
+	EXPECT_TRUE(DROPPED(r, COUNTER_DROP_FRAGMENT, COUNTER_HOST_DROPPED));
 	EXPECT_EQ(XDP_TX, relay_ping(r, ROUTE_CLIENT_PING, &r->client));
 }
 

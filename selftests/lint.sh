@@ -27,7 +27,7 @@ lint_tidy() {
 }
 
 lint_shellcheck() {
-	sources '.*\.sh|.*/init|\.ci/run' | xargs shellcheck -f gcc
+	{ sources '.*\.(ba)?sh|.*/init|\.ci/run' && ls debian/*.{post,pre}*; } | xargs shellcheck -f gcc
 }
 
 lint_python() {
@@ -50,8 +50,15 @@ lint_a_module_without_btf_is_not_built() {
 		PAHOLE=no-pahole 2>&1) && [[ $output == *'would have no BTF'*'Install the pahole package'* ]]
 }
 
+lint_the_versions_agree() {
+	local version
+
+	version=$(sed -n 's/^#define XRELAY_VERSION "\(.*\)"/\1/p' bpf/include/xrelay_types.h)
+	grep -qx "PACKAGE_VERSION=\"$version\"" dkms.conf && grep -q "^xrelay ($version)" debian/changelog
+}
+
 lint_manual() {
-	make -s htmldocs
+	make -s htmldocs mandocs
 }
 
 lint_every_counter_is_documented() {

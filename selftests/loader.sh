@@ -70,6 +70,8 @@ test_bpftool_alone_gives_the_same_pins() {
 		[ -e "/sys/fs/bpf/plain/${pin##*/}" ]
 	done
 	refuses 'eth0 still runs it' xrelay-loader unload --pins /sys/fs/bpf/plain
+	says 'room for' xrelay-loader upgrade --pins /sys/fs/bpf/plain
+	holds '.device == "eth0"' xrelayctl stats --pins /sys/fs/bpf/plain
 	bpftool net detach xdp dev eth0
 	xrelay-loader unload --pins /sys/fs/bpf/plain
 	[ ! -e /sys/fs/bpf/plain ]

@@ -34,7 +34,7 @@ test_from_insmod_to_a_revoked_session() {
 	follow 'Load and attach'
 	follow Configure >/dev/null
 	holds '.[0].peer == "192.0.2.2:40000"' xrelayctl peer list
-	base64 "$scratch/secret.key" >"$scratch/xrelay"
+	cp "$scratch/secret.key" "$scratch/xrelay"
 	start_game --lossy client=192.0.2.10 xrelay=192.0.2.1 server=192.0.2.20
 	says '^[1-9][0-9]*.\{"session_version":0,"revoked":0' follow Look
 	follow 'Revoke a session'

@@ -88,7 +88,7 @@ test_a_fixed_gateway() {
 	ctl relay config set gateway_mac=02:00:00:00:00:99
 	plays "${route[@]}"
 	ctl relay config set gateway_mac=02:00:00:00:00:98
-	says 'xrelayctl config set gateway_mac=02:00:00:00:00:99' eval 'ctl relay doctor eth0 || :'
+	says 'config set gateway_mac=02:00:00:00:00:99' eval 'ctl relay doctor eth0 || :'
 }
 
 test_padded_frames() {
@@ -134,6 +134,7 @@ test_a_dedicated_host_keeps_its_own_traffic() {
 	serve server tcp 443
 	in_ns client probe.py ask tcp 192.0.2.1 22
 	in_ns relay probe.py ask udp 192.0.2.20 53
+	in_ns relay probe.py ask udp 192.0.2.20 53 0 4000
 	in_ns relay probe.py ask udp 192.0.2.20 123 123
 	in_ns relay probe.py ask udp 192.0.2.20 67 68
 	in_ns relay probe.py ask tcp 192.0.2.20 443

@@ -8,7 +8,7 @@ TEST_FLAGS := -Iselftests/lib -isystem $(KSELFTEST)
 # A second make, started once the packages are installed.
 REMAKE := $(MAKE) -s -j$(shell nproc) --no-print-directory
 
-.PHONY: demo check lint lint-tap bench kselftest demo-files bench-files
+.PHONY: demo check check-kernels check-packages kernel-files lint lint-tap bench kselftest demo-files bench-files
 
 $(BUILD)/obj/selftests/%.o: USER_FLAGS += $(TEST_FLAGS)
 
@@ -32,7 +32,8 @@ $(CACHE)/%:
 .PRECIOUS: $(CACHE)/%
 
 $(BUILD)/guest-%/xrelay.ko: $(MODULE_SOURCES) | $(CACHE)/kernel-% $(CACHE)/qemu
-	+$(call build_module,$(CACHE)/kernel-$*/headers,$(@D))
+	@$(call link_module_sources,$(@D))
+	+selftests/guest/build-module.sh $(CACHE)/kernel-$* $(@D)
 
 GUEST_MODULE := $(BUILD)/guest-6.12/xrelay.ko
 IN_GUEST := selftests/guest/run.sh $(CACHE)/kernel-6.12 $(CACHE)/qemu --module $(GUEST_MODULE)
@@ -57,7 +58,7 @@ demo:
 COLLECTIONS := selftests selftests/module selftests/devices selftests/recorded
 TEST_PROGRAMS := $(basename $(filter-out %.bpf.c,$(wildcard $(COLLECTIONS:%=%/*.c))))
 TEST_SCRIPTS := $(filter-out %/check.sh %/lint.sh,$(wildcard $(COLLECTIONS:%=%/*.sh)))
-TEST_FILES := selftests/lib/probe.py Documentation/bpftool.rst Documentation/netlink/specs/xrelay.yaml \
+TEST_FILES := selftests/lib/probe.py tools/ctl/system/xrelayctl.bash Documentation/bpftool.rst Documentation/netlink/specs/xrelay.yaml \
 	$(BUILD)/obj/selftests/dispatcher.bpf.o
 INSTALL_PATH ?= $(BUILD)/kselftest
 
@@ -91,10 +92,23 @@ lint:
 	@selftests/setup/packages.sh build guest check
 	@$(MAKE) -s --no-print-directory lint-tap
 
-check:
-	@selftests/setup/packages.sh build guest check
-	@$(REMAKE) kselftest bench-files $(CACHE)/kernel-6.1
-	@selftests/check.sh $(BUILD) $(CACHE)
+# The tests that need no shell tools, for the arm64 guest.
+ARM64_PROGRAMS := xrelay-loader $(addprefix selftests/,crypto module/kfuncs forwarding pings requests)
+
+kernel-files: kselftest $(foreach kernel,6.1 6.12 newest arm64,$(BUILD)/guest-$(kernel)/xrelay.ko) \
+		| $(CACHE)/qemu-arm64
+	$(MAKE) BUILD=$(BUILD)/arm64 CC='aarch64-linux-gnu-gcc-12 --sysroot=$(CACHE)/kernel-arm64' \
+		LDFLAGS='-L$(CACHE)/kernel-arm64/usr/lib/aarch64-linux-gnu' \
+		$(ARM64_PROGRAMS:%=$(BUILD)/arm64/%)
+
+check: STAGES ?= lint host kernels packages
+check-kernels: STAGES = kernels
+check-packages: STAGES = packages
+
+check check-kernels check-packages:
+	@selftests/setup/packages.sh build guest check kernels deb packages
+	@$(REMAKE) kernel-files bench-files
+	@selftests/check.sh $(BUILD) $(CACHE) $(STAGES)
 
 # The benchmark
 

@@ -20,6 +20,15 @@ shift 2
 module=
 cpu=max
 machine=(-smp 2 -accel "tcg,thread=multi")
+emulator=(qemu-system-x86_64)
+console=ttyS0
+busybox=/bin/busybox
+if [ -e "$kernel/arm64" ]; then
+	emulator=(qemu-system-aarch64 -M virt)
+	console=ttyAMA0
+	cpu=cortex-a72
+	busybox=$kernel/bin/busybox
+fi
 while [[ $1 == --* ]]; do
 	case $1 in
 	--module) module=$(realpath "$2") && shift ;;
@@ -38,7 +47,8 @@ make_initrd() {
 	local file
 
 	cp "$(dirname "$0")/init" "$work/initrd/"
-	cp /bin/busybox "$work/initrd/bin/"
+	cp "$busybox" "$work/initrd/bin/"
+	[ ! -e "$kernel/arm64" ] || echo "$kernel/usr" >"$work/initrd/modules/usr"
 	realpath "$kernel/lib/modules" >"$work/initrd/modules/source"
 	modprobe -d "$kernel" -S "$(<"$kernel/release")" -C /dev/null --show-depends \
 		-a virtio_pci 9pnet_virtio 9p overlay |
@@ -70,24 +80,16 @@ make_job() {
 	EOF
 }
 
-cards=()
-for ends in a:b b:a; do
-	cards+=(-device "virtio-net-pci,netdev=${ends%:*},romfile=" -netdev
-		"dgram,id=${ends%:*},local.type=unix,local.path=$work/${ends%:*},remote.type=unix,remote.path=$work/${ends#*:}")
-done
 make_initrd
 make_job "$@" >"$work/exchange/job"
 # A guest that never finishes must not pass.
 echo 125 >"$work/exchange/status"
 : >"$work/exchange/output"
 
-LD_LIBRARY_PATH=$qemu/usr/lib/x86_64-linux-gnu:$qemu/lib/x86_64-linux-gnu \
-	timeout --foreground "${GUEST_TIMEOUT:-1800}" "$qemu/usr/bin/qemu-system-x86_64" \
-	-L "$qemu/usr/share/qemu" -L "$qemu/usr/share/seabios" \
-	-nodefaults -vga none -display none -no-reboot -m 3G -cpu "$cpu" "${machine[@]}" \
-	"${cards[@]}" \
-	-serial "file:$work/console" -kernel "$kernel/vmlinuz" -initrd "$work/initrd.cpio" \
-	-append "console=ttyS0 quiet panic=-1 oops=panic sysrq_always_enabled" \
+timeout --foreground "${GUEST_TIMEOUT:-2400}" "$(dirname "$0")/qemu.sh" "$qemu" "$work" "${emulator[@]}" \
+	-no-reboot -cpu "$cpu" "${machine[@]}" \
+	-kernel "$kernel/vmlinuz" -initrd "$work/initrd.cpio" \
+	-append "console=$console quiet panic=-1 oops=panic sysrq_always_enabled" \
 	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
 	-virtfs "local,path=$work/exchange,mount_tag=exchange,security_model=none" &
 guest=$!

@@ -97,6 +97,7 @@ test_the_store_has_a_limit_and_announces_changes() {
 	refuses 'store is full' xrelayctl key add 257 "$scratch/key"
 	holds 'map(.id) == [range(1; 257)]' xrelayctl key list
 	fresh_module
+	wait_for grep -q 'module was removed' "$scratch/events"
 }
 
 use_stored_key() {
@@ -130,6 +131,9 @@ test_a_stored_key_opens_tokens_and_is_replaced_under_traffic() {
 	stop_game
 	no_map_shows_the_key
 	xrelayctl key replace 5 "$scratch/ping"
+	xrelayctl key delete 5
+	refuses 'key 5 is not in the module' ctl relay doctor eth0
+	xrelayctl key add 5 "$scratch/ping"
 	refuses 'timed out' game "$scratch" "${route[@]}"
 }
 
@@ -159,7 +163,9 @@ test_a_swap_that_cannot_finish_keeps_relaying() {
 	refuses 'still in use' ctl relay module swap file="$XRELAY_MODULE" keys="$scratch/keys"
 	holds '.key_id == 5' ctl relay config show
 	xrelay-loader unload
-	refuses 'goes on with portable crypto' ctl relay module swap file=lib.sh keys="$scratch/keys"
+	refuses 'is no module' ctl relay module swap file=lib.sh keys="$scratch/keys"
+	LC_ALL=C sed 's/\xba\x78\x16\xbf/XXXX/' "$XRELAY_MODULE" >"$scratch/faulty.ko"
+	refuses 'goes on with portable crypto' ctl relay module swap file="$scratch/faulty.ko" keys="$scratch/keys"
 	insmod "$XRELAY_MODULE"
 	stop_game
 }

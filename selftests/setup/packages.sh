@@ -1,12 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# Install the Debian 12 packages that these jobs need: build, guest, check.
+# Install the Debian 12 packages that the named jobs need.
 set -euo pipefail
 
 declare -A needs=(
 	[build]="gcc libc6-dev clang-19 bpftool libbpf-dev libsodium-dev libjansson-dev libmnl-dev
 		libncurses-dev iproute2 ethtool util-linux"
 	[guest]="busybox-static cpio kmod xz-utils pahole procps"
+	[deb]="debhelper dh-dkms python3-sphinx build-essential"
+	[kernels]="gcc-12-aarch64-linux-gnu libc6-dev-arm64-cross debian-archive-keyring"
+	[packages]="lintian mmdebstrap e2fsprogs git"
 	[check]="clang-format-19 clang-tidy-19 sparse shellcheck flake8 perl git python3-sphinx
 		python3-yaml python3-jsonschema jq tshark tmux nftables"
 )

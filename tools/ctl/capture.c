@@ -149,6 +149,13 @@ static void record_until_done(int map, struct capture *capture)
 	__u64 end_ns = 0;
 
 	must(ring ? 0 : -errno, "capture_ring");
+	/* A program that bpftool loaded has no timer before its first frame. */
+	if (!relay_snapshot().layout_version)
+		bpf_prog_test_run_opts(relay_pin("prog"),
+				       &(struct bpf_test_run_opts){
+					       .sz = sizeof(struct bpf_test_run_opts),
+					       .data_in = (char[ETH_HLEN]){},
+					       .data_size_in = ETH_HLEN });
 	/* The program notices within a second, and only then does our time begin. */
 	while (!interrupted && !enough(capture) && !ferror(capture->file) &&
 	       (!end_ns || monotonic_ns() < end_ns)) {
@@ -158,6 +165,9 @@ static void record_until_done(int map, struct capture *capture)
 					 ~0ULL;
 			fprintf(stderr, "xrelayctl: capturing\n");
 		}
+		if (monotonic_ns() > capture->request.until_ns)
+			fprintf(stderr,
+				"xrelayctl: the capture has a gap, since its reader stalled\n");
 		request(map, capture, monotonic_ns() + LEASE_NS);
 		ring_buffer__poll(ring, POLL_MS);
 		fflush(capture->file);
@@ -197,9 +207,12 @@ static int capture_frames(char **arguments)
 	record_until_done(map, &capture);
 	if (fflush(capture.file) || ferror(capture.file))
 		fail(EXIT_FAILURE, "%s: cannot write: is the disk full?", arguments[0]);
+	lost = lost_so_far() - lost;
+	if (piped && lost)
+		fprintf(stderr, "xrelayctl: %llu frames were lost; capture fewer\n", lost);
 	return piped ? 0 :
 		       print(json_pack("{sI sI}", "frames", (json_int_t)capture.written, "lost",
-				       (json_int_t)(lost_so_far() - lost)));
+				       (json_int_t)lost));
 }
 
 const struct command capture_commands[] = {

@@ -15,9 +15,11 @@
 
 #include "clock.h"
 #include "relay_maps.h"
+#include "xrelay_kfuncs.h"
 
 #define MAX_PINS 16
-#define XRELAY_KEY_FOLDER "/etc/xrelay/keys"
+#define XRELAY_CONFIG_FOLDER "/etc/xrelay"
+#define XRELAY_KEY_FOLDER XRELAY_CONFIG_FOLDER "/keys"
 
 enum { EXIT_USAGE = 2, EXIT_NOT_FOUND, EXIT_UNHEALTHY };
 
@@ -26,6 +28,8 @@ struct options {
 	/* Every --pins that was given, or the default. Ends with NULL. */
 	const char *all_pins[MAX_PINS + 1];
 	bool json;
+	/* Goes before an error: the file and line being read. */
+	const char *place;
 };
 
 extern struct options options;
@@ -70,10 +74,11 @@ struct command {
 /* Each file's commands. Lists end with {}. */
 extern const struct command settings_commands[], peer_commands[], key_commands[], module_commands[],
 	session_commands[], token_commands[], stats_commands[], top_commands[], doctor_commands[],
-	capture_commands[];
+	capture_commands[], service_commands[];
 
 /* fields.c. Bad input ends the program. */
 void fields_parse(const struct field *fields, void *target, char **arguments);
+void field_parse(const struct field *field, char *text, void *target);
 void operand_parse(const char *name, enum field_kind kind, void *target, size_t size, char *text);
 bool field_given(char **arguments, const char *name);
 json_t *fields_show(const struct field *fields, const void *source);
@@ -100,17 +105,26 @@ struct xrelay_state relay_state(void);
 struct xrelay_snapshot relay_snapshot(void);
 __u64 relay_now(void);
 __u32 map_capacity(int map);
-/* The device that the loader attached it to, or NULL. */
+/* The device of this namespace that runs it, or NULL. */
 const char *relay_device(void);
 
 /* keys.c and module.c */
 struct module_request;
 
 bool module_loaded(void);
+bool module_has_key(__u32 id);
+/* Runs xrelay-loader on --pins. */
+bool loader_succeeds(char *const *arguments, bool quiet);
 void module_ask(struct module_request request);
 /* The stored keys, or each primitive's figures, as lists. */
 json_t *module_keys(void);
 json_t *module_stats(void);
+
+/* settings.c and peers.c */
+extern const struct field config_fields[], state_fields[];
+void config_write(const struct xrelay_config *config);
+struct relay_key peer_parse(char *text);
+struct allow_key rule_parse(char **arguments);
 
 /* stats.c */
 json_t *stats_gather(void);

@@ -40,6 +40,8 @@ static const struct driver {
 
 static json_t *findings;
 static bool unhealthy;
+/* The two programs, with --pins if that was given. */
+static char ctl[PATH_MAX], loader[PATH_MAX + 8];
 
 #define TEXT(...) json_sprintf(__VA_ARGS__)
 
@@ -77,7 +79,7 @@ static void check_module(void)
 
 	if (!loaded)
 		report("module", TEXT("not loaded, so crypto is portable and slower"),
-		       TEXT("modprobe xrelay && xrelay-loader upgrade"), false);
+		       TEXT("xrelayctl module load && %s upgrade", loader), false);
 	else if (access("/sys/kernel/btf/xrelay", F_OK))
 		report("module", TEXT("loaded without BTF, so it offers nothing"),
 		       TEXT("apt-get install pahole && dpkg-reconfigure xrelay-dkms"), false);
@@ -105,7 +107,7 @@ static void check_queues(const char *device, const struct driver *driver)
 		report("queues", TEXT("%u of %u", used, most), NULL, false);
 	else if (most < 2)
 		report("queues", TEXT("one, and XDP on %s needs two", driver->name),
-		       TEXT("xrelay-loader attach %s --mode generic", device), true);
+		       TEXT("%s attach %s --mode generic", loader, device), true);
 	else
 		report("queues",
 		       TEXT("%u of %u, and XDP on %s needs half of them free", used, most,
@@ -162,7 +164,7 @@ static void check_device(const char *device)
 		driver++;
 	if (!driver->name)
 		report("driver", TEXT("%s is not known to have native XDP", info.driver),
-		       TEXT("xrelay-loader attach %s --mode generic", device), false);
+		       TEXT("%s attach %s --mode generic", loader, device), false);
 	else if (!strcmp(driver->name, "veth"))
 		report("driver", TEXT("veth: what XDP sends is lost unless the peer has GRO on"),
 		       TEXT("ethtool -K PEER gro on"), false);
@@ -198,7 +200,7 @@ static void check_occupant(const char *device)
 	bpf_xdp_query(if_nametoindex(device), 0, &query);
 	id = query.drv_prog_id ?: query.skb_prog_id ?: query.hw_prog_id;
 	if (!id)
-		report("occupant", TEXT("no XDP program"), TEXT("xrelay-loader attach %s", device),
+		report("occupant", TEXT("no XDP program"), TEXT("%s attach %s", loader, device),
 		       false);
 	else if (id == program_info(relay_pin_open(options.pins, "prog")).id)
 		report("occupant",
@@ -229,7 +231,14 @@ static void check_next_hop(const char *device, const struct xrelay_config *confi
 		report("next_hop",
 		       TEXT("gateway_mac is not the default gateway's (%s)",
 			    *mac ? mac : "unknown"),
-		       TEXT("xrelayctl config set gateway_mac=%s", *mac ? mac : "none"), *mac);
+		       TEXT("%s config set gateway_mac=%s", ctl, *mac ? mac : "none"), *mac);
+}
+
+static void check_stored_key(__u32 id)
+{
+	if (id && (!module_loaded() || !module_has_key(id)))
+		report("settings", TEXT("key %u is not in the module", id),
+		       TEXT("xrelayctl key add %u " XRELAY_KEY_FOLDER "/%u", id, id), true);
 }
 
 static void check_settings(const struct xrelay_config *config)
@@ -240,20 +249,27 @@ static void check_settings(const struct xrelay_config *config)
 
 	if (!port || (!config->key_id && sodium_is_zero(config->secret_key, XRELAY_KEY_SIZE)))
 		report("settings", TEXT("no port or no key"),
-		       TEXT("xrelayctl config set public_address=ADDRESS port=PORT secret_key=@FILE"),
+		       TEXT("%s config set public_address=ADDRESS port=PORT secret_key=@FILE", ctl),
 		       true);
 	else if (!host_has_address(own.s_addr))
 		report("settings", TEXT("%s is not an address of this host", inet_ntoa(own)),
-		       TEXT("behind NAT: xrelayctl config set internal_address=ADDRESS address_mode=nat"),
+		       TEXT("behind NAT: %s config set internal_address=ADDRESS address_mode=nat",
+			    ctl),
 		       false);
 	else
 		report("settings", TEXT("%s:%u", inet_ntoa(own), port), NULL, false);
+	if (config->internal_address && config->address_mode != XRELAY_ADDRESS_NAT &&
+	    !host_has_address(config->public_address))
+		report("settings", TEXT("the public address is not on this host, which means NAT"),
+		       TEXT("%s config set address_mode=nat", ctl), false);
+	check_stored_key(config->key_id);
+	check_stored_key(config->second_key_id);
 	if (!state.timestamp || sodium_is_zero(state.ping_key, XRELAY_KEY_SIZE))
 		report("settings", TEXT("no time or no ping key"),
-		       TEXT("xrelayctl state set timestamp=now ping_key=@FILE"), true);
+		       TEXT("%s state set timestamp=now ping_key=@FILE", ctl), true);
 	if (port && host_port_is_ephemeral(port))
 		report("settings", TEXT("the host may pick port %u for its own queries", port),
-		       TEXT("xrelayctl config set port=%u", port), false);
+		       TEXT("%s config set port=%u", ctl, port), false);
 }
 
 static void print_findings(void)
@@ -276,12 +292,17 @@ static void print_findings(void)
 
 static int doctor(char **arguments)
 {
-	bool pinned = relay_pin_open(options.pins, "config_map") >= 0;
+	int pin = relay_pin_open(options.pins, "config_map");
+	/* For any other error than absence, relay_config() says what is wrong. */
+	bool pinned = pin != -ENOENT, named = strcmp(options.pins, XRELAY_DEFAULT_PINS) != 0;
 	struct xrelay_config config = pinned ? relay_config() : (struct xrelay_config){};
 	const char *device = arguments[0];
 
 	if (!if_nametoindex(device))
 		fail(EXIT_NOT_FOUND, "%s: no such device; 'ip link' lists them", device);
+	snprintf(ctl, sizeof(ctl), "xrelayctl%s%s", named ? " --pins " : "",
+		 named ? options.pins : "");
+	snprintf(loader, sizeof(loader), "xrelay-loader%s", ctl + strlen("xrelayctl"));
 	findings = json_array();
 	check_kernel();
 	check_module();

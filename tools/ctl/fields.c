@@ -126,7 +126,7 @@ static bool parse_value(const struct field *field, char *text, __u8 *target)
 	return false;
 }
 
-static void field_parse(const struct field *field, char *text, void *target)
+void field_parse(const struct field *field, char *text, void *target)
 {
 	char limit[80] = "";
 

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* keygen, and the module's key store. */
+#include <poll.h>
+#include <sys/stat.h>
+
 #include "ctl.h"
 #include "key_file.h"
 #include "module_client.h"
 
+#define MODULE_FOLDER "/sys/kernel/xrelay"
+
 bool module_loaded(void)
 {
-	return !access("/sys/kernel/xrelay", F_OK);
+	return !access(MODULE_FOLDER, F_OK);
 }
 
 /* Anew each time, since the family's number changes when the module is swapped. */
@@ -53,6 +58,12 @@ json_t *module_keys(void)
 	module_ask((struct module_request){
 		.command = XRELAY_CMD_KEY_GET, .dump = true, .reader = read_key, .data = keys });
 	return keys;
+}
+
+bool module_has_key(__u32 id)
+{
+	return !module_call(module(),
+			    (struct module_request){ .command = XRELAY_CMD_KEY_GET, .key_id = id });
 }
 
 static int keygen(char **arguments)
@@ -120,15 +131,21 @@ static void announce(int command, const struct nlattr **attributes, void *unused
 	json_decref(key);
 }
 
+/* Nothing tells a listener that the module has gone, so look now and then. */
 static int monitor(char **arguments)
 {
 	struct module_client *client = module();
+	struct stat before, now;
 
+	if (stat(MODULE_FOLDER, &before))
+		must(-errno, MODULE_FOLDER);
 	must(module_subscribe(client), "netlink");
 	fprintf(stderr, "xrelayctl: listening\n");
-	while (!module_listen(client, announce, NULL))
-		;
-	fail(EXIT_FAILURE, "netlink: %s", client->error);
+	while (!stat(MODULE_FOLDER, &now) && now.st_ino == before.st_ino)
+		if (poll(&(struct pollfd){ mnl_socket_get_fd(client->socket), POLLIN, 0 }, 1,
+			 1000) > 0)
+			must(module_listen(client, announce, NULL), "netlink");
+	fail(EXIT_NOT_FOUND, "the module was removed, and its keys with it");
 }
 
 const struct command key_commands[] = {

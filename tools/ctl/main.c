@@ -4,19 +4,15 @@
 
 #include "ctl.h"
 
-struct options options = { .pins = XRELAY_DEFAULT_PINS, .all_pins = { XRELAY_DEFAULT_PINS } };
+struct options options = { .pins = XRELAY_DEFAULT_PINS,
+			   .all_pins = { XRELAY_DEFAULT_PINS },
+			   .place = "" };
 
-static const struct command *const groups[] = { settings_commands,
-						peer_commands,
-						key_commands,
-						module_commands,
-						session_commands,
-						token_commands,
-						stats_commands,
-						top_commands,
-						doctor_commands,
-						capture_commands,
-						NULL };
+static const struct command *const groups[] = {
+	settings_commands, peer_commands,    key_commands,     module_commands,
+	session_commands,  token_commands,   stats_commands,   top_commands,
+	doctor_commands,   capture_commands, service_commands, NULL
+};
 
 #define for_each_command()                                                 \
 	for (const struct command *const *group = groups; *group; group++) \

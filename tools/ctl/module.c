@@ -87,27 +87,57 @@ static const struct field swap_fields[] = {
 	{}
 };
 
-static bool succeeds(char *const *command)
+static bool succeeds(char *const *command, bool silent)
 {
 	posix_spawn_file_actions_t quiet;
 	int status;
 	pid_t pid;
 
 	posix_spawn_file_actions_init(&quiet);
-	posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	if (silent)
+		posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
 	return !posix_spawnp(&pid, command[0], &quiet, NULL, command, environ) &&
 	       waitpid(pid, &status, 0) == pid && !status;
 }
 
 /* The loader is installed beside us. */
-static bool upgrade(char *crypto)
+bool loader_succeeds(char *const *arguments, bool quiet)
 {
 	char self[PATH_MAX], loader[PATH_MAX + 16];
+	char *command[32] = { loader, "--pins", (char *)options.pins };
 
 	snprintf(loader, sizeof(loader), "%s/xrelay-loader",
 		 dirname(realpath("/proc/self/exe", self)));
-	return succeeds((char *[]){ loader, "upgrade", "--pins", (char *)options.pins, "--crypto",
-				    crypto, NULL });
+	for (int i = 0; arguments[i]; i++)
+		command[3 + i] = arguments[i];
+	return succeeds(command, quiet);
+}
+
+static bool upgrade(char *crypto)
+{
+	return loader_succeeds((char *[]){ "upgrade", "--crypto", crypto, NULL }, true);
+}
+
+static int module_load(char **arguments)
+{
+	/* Why it failed is only in its words. */
+	FILE *modprobe = popen("LC_ALL=C modprobe xrelay 2>&1", "re");
+	char reason[512] = "";
+
+	if (!modprobe)
+		fail(EXIT_FAILURE, "modprobe: %s", strerror(errno));
+	if (fgets(reason, sizeof(reason), modprobe))
+		reason[strcspn(reason, "\n")] = '\0';
+	if (!pclose(modprobe))
+		return 0;
+	if (strstr(reason, strerror(EKEYREJECTED)) || strstr(reason, strerror(ENOKEY)))
+		fail(EXIT_FAILURE,
+		     "the kernel rejected the module's signature, as it does under Secure Boot until DKMS's key is enrolled. "
+		     "Run 'mokutil --import /var/lib/dkms/mok.pub', reboot, and choose 'Enroll MOK' at the console. "
+		     "Until then the relay runs on portable crypto");
+	fail(EXIT_NOT_FOUND,
+	     "%s. Install xrelay-dkms and this kernel's headers; until then the relay runs on portable crypto",
+	     reason);
 }
 
 /* The store goes with the module, so every key in it must be at hand. */
@@ -171,9 +201,10 @@ static bool remove_module(void)
 static void insert_module(const struct swap *swap)
 {
 	if (!succeeds(swap->file ? (char *[]){ "insmod", swap->file, NULL } :
-				   (char *[]){ "modprobe", "xrelay", NULL }))
+				   (char *[]){ "modprobe", "xrelay", NULL },
+		      true))
 		fail(EXIT_FAILURE,
-		     "the new module did not load. Relaying goes on with portable crypto, and the keys in config_map; once a module is loaded, run 'xrelay-loader upgrade'");
+		     "the new module did not load. Relaying goes on with portable crypto, and the keys in config_map; once a module is loaded, run 'xrelay-loader upgrade', 'xrelayctl key add ID FILE' and 'xrelayctl config set key_id=ID'");
 	for (size_t i = 0; i < swap->count; i++)
 		module_ask((struct module_request){ .command = XRELAY_CMD_KEY_ADD,
 						    .key_id = swap->ids[i],
@@ -183,17 +214,19 @@ static void insert_module(const struct swap *swap)
 static int module_swap(char **arguments)
 {
 	static struct swap swap = { .keys = XRELAY_KEY_FOLDER };
-	bool portable = true, swapped;
+	bool uses_module[MAX_PINS], portable = true, swapped;
 	sigset_t all;
 	int relays;
 
 	fields_parse(swap_fields, &swap, arguments);
-	if (swap.file && access(swap.file, R_OK))
-		fail(EXIT_FAILURE, "%s: %s", swap.file, strerror(errno));
+	if (!succeeds((char *[]){ "modinfo", swap.file ?: "xrelay", NULL }, true))
+		fail(EXIT_FAILURE,
+		     "%s is no module; nothing was changed: install one, or give file=",
+		     swap.file ?: "xrelay");
 	read_keys(&swap);
 	for (relays = 0; options.all_pins[relays]; relays++) {
 		options.pins = options.all_pins[relays];
-		relay();
+		uses_module[relays] = relay_snapshot().crypto != XRELAY_CRYPTO_PORTABLE;
 	}
 
 	/* A lost terminal must not stop this half way. */
@@ -201,6 +234,8 @@ static int module_swap(char **arguments)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	for (int i = 0; i < relays; i++) {
 		options.pins = options.all_pins[i];
+		if (!uses_module[i])
+			continue;
 		move_keys(&swap, swap.named[i], true);
 		portable &= upgrade("portable");
 	}
@@ -209,6 +244,8 @@ static int module_swap(char **arguments)
 		insert_module(&swap);
 	for (int i = 0; i < relays; i++) {
 		options.pins = options.all_pins[i];
+		if (!uses_module[i])
+			continue;
 		if (!upgrade("module"))
 			fail(EXIT_FAILURE,
 			     "%s goes on with its keys in config_map, since the loader failed",
@@ -223,6 +260,7 @@ static int module_swap(char **arguments)
 
 const struct command module_commands[] = {
 	{ "module show", "", "its version, and each primitive's figures", NULL, module_show },
+	{ "module load", "", "load it, or explain why that fails", NULL, module_load },
 	{ "module selftest", "", "check its answers again", NULL, module_selftest },
 	{ "module swap", "", "replace it without losing a packet; repeat --pins for each relay",
 	  swap_fields, module_swap },

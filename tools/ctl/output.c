@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Commands build JSON. For people it is laid out as lines and tables. */
+#include <limits.h>
 #include <stdarg.h>
 
 #include "ctl.h"
@@ -9,12 +10,13 @@
 
 void fail(int status, const char *format, ...)
 {
-	char message[1024];
+	char message[2 * PATH_MAX];
+	int used = snprintf(message, sizeof(message), "%s", options.place);
 	va_list arguments;
 	json_t *error;
 
 	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
+	vsnprintf(message + used, sizeof(message) - used, format, arguments);
 	va_end(arguments);
 	error = options.json ? json_pack("{ss}", "error", message) : NULL;
 	if (error)

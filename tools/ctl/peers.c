@@ -15,26 +15,25 @@ static void changed(int result, const char *map)
 	must(result, map);
 }
 
-static struct endpoint peer_named(char *text)
+struct relay_key peer_parse(char *text)
 {
 	struct endpoint peer = {};
 
 	operand_parse("peer", FIELD_ENDPOINT, &peer, sizeof(peer), text);
-	return peer;
+	return (struct relay_key){ .port = peer.port, .address = peer.address };
 }
 
 static int peer_add(char **arguments)
 {
-	struct endpoint peer = peer_named(arguments[0]);
+	struct relay_key key = peer_parse(arguments[0]);
 
-	changed(relay_add_peer(relay(), peer), "relay_map");
+	changed(relay_add_peer(relay(), (struct endpoint){ key.address, key.port }), "relay_map");
 	return 0;
 }
 
 static int peer_delete(char **arguments)
 {
-	struct endpoint peer = peer_named(arguments[0]);
-	const struct relay_key key = { .port = peer.port, .address = peer.address };
+	struct relay_key key = peer_parse(arguments[0]);
 
 	changed(bpf_map_delete_elem(relay()->relays, &key), "relay_map");
 	return 0;
@@ -102,7 +101,7 @@ static void parse_prefix(char *text, struct allow_key *key)
 	key->prefix_bits += bits + (ipv4 ? IPV4_MAPPED_BITS : 0);
 }
 
-static struct allow_key rule_named(char **arguments)
+struct allow_key rule_parse(char **arguments)
 {
 	struct allow_key key = { .prefix_bits = ALLOW_FIXED_BITS };
 	struct rule rule = {};
@@ -126,7 +125,7 @@ static struct allow_key rule_named(char **arguments)
 
 static int allow_add(char **arguments)
 {
-	struct allow_key key = rule_named(arguments);
+	struct allow_key key = rule_parse(arguments);
 
 	changed(bpf_map_update_elem(relay_pin("allow_map"), &key, &(__u32){ 1 }, BPF_ANY),
 		"allow_map");
@@ -135,7 +134,7 @@ static int allow_add(char **arguments)
 
 static int allow_delete(char **arguments)
 {
-	struct allow_key key = rule_named(arguments);
+	struct allow_key key = rule_parse(arguments);
 
 	changed(bpf_map_delete_elem(relay_pin("allow_map"), &key), "allow_map");
 	return 0;

@@ -109,17 +109,23 @@ __u64 relay_now(void)
 const char *relay_device(void)
 {
 	static char name[IF_NAMESIZE];
-	struct bpf_link_info link = {};
-	struct bpf_xdp_query_opts query = { .sz = sizeof(query) };
-	int fd = relay_pin_open(options.pins, "link");
+	struct if_nameindex *devices = if_nameindex();
+	int program = relay_pin_open(options.pins, "prog");
+	struct bpf_prog_info info = {};
 
-	if (fd < 0)
-		return NULL;
-	bpf_obj_get_info_by_fd(fd, &link, &(__u32){ sizeof(link) });
-	close(fd);
-	/* In another network namespace, the index is another device's. */
-	if (!link.xdp.ifindex || bpf_xdp_query(link.xdp.ifindex, 0, &query) ||
-	    query.prog_id != link.prog_id)
-		return NULL;
-	return if_indextoname(link.xdp.ifindex, name);
+	name[0] = '\0';
+	if (program >= 0) {
+		bpf_obj_get_info_by_fd(program, &info, &(__u32){ sizeof(info) });
+		close(program);
+	}
+	for (const struct if_nameindex *device = devices; info.id && device && device->if_index;
+	     device++) {
+		struct bpf_xdp_query_opts query = { .sz = sizeof(query) };
+
+		if (!bpf_xdp_query(device->if_index, 0, &query) && query.prog_id == info.id)
+			snprintf(name, sizeof(name), "%s", device->if_name);
+	}
+	if (devices)
+		if_freenameindex(devices);
+	return *name ? name : NULL;
 }

@@ -4,13 +4,12 @@
 
 #include "ctl.h"
 #include "host.h"
-#include "xrelay_kfuncs.h"
 
 #define CONFIG(member, kind, help) FIELD(struct xrelay_config, member, kind, help)
 /* In the year 5138. Above it, somebody has given milliseconds. */
 #define MAX_TIMESTAMP 100000000000ULL
 
-static const struct field config_fields[] = {
+const struct field config_fields[] = {
 	CONFIG(public_address, ADDRESS, "where peers send to"),
 	CONFIG(internal_address, ADDRESS, "the device's own, if that differs"),
 	CONFIG(port, PORT, "0 turns routes off"),
@@ -31,7 +30,7 @@ static const struct field config_fields[] = {
 	{}
 };
 
-static const struct field state_fields[] = {
+const struct field state_fields[] = {
 	FIELD(struct xrelay_state, timestamp, TIME, "the relay's clock runs on from it"),
 	FIELD(struct xrelay_state, ping_key, SECRET, ""),
 	FIELD_AS("current_magic", struct xrelay_state, magics[MAGIC_CURRENT], BYTES, ""),
@@ -51,16 +50,12 @@ static int config_show(char **arguments)
 
 static void check_stored(__u32 id)
 {
-	json_t *keys = module_keys(), *key;
-	size_t i;
-
 	if (relay_snapshot().crypto == XRELAY_CRYPTO_PORTABLE)
 		fail(EXIT_FAILURE,
 		     "portable crypto cannot use stored keys: run 'xrelay-loader upgrade --crypto module'");
-	json_array_foreach(keys, i, key)
-		if (json_integer_value(json_object_get(key, "id")) == id)
-			return;
-	fail(EXIT_NOT_FOUND, "the module has no key %u: run 'xrelayctl key add %u FILE'", id, id);
+	if (!module_has_key(id))
+		fail(EXIT_NOT_FOUND, "the module has no key %u: run 'xrelayctl key add %u FILE'",
+		     id, id);
 }
 
 /* A key is bytes or an id: setting one form clears the other. */
@@ -79,6 +74,14 @@ static void settle_key(char **arguments, const char *bytes_name, __u8 *bytes, co
 	}
 }
 
+void config_write(const struct xrelay_config *config)
+{
+	must(relay_change_config(relay(), config), "config_map");
+	/* Or the host might pick it for a DNS query, and never get the answer. */
+	if (config->port && !host_reserve_port(ntohs(config->port)))
+		fprintf(stderr, "xrelayctl: cannot reserve the port: see 'xrelayctl doctor'\n");
+}
+
 static int config_set(char **arguments)
 {
 	struct xrelay_config config;
@@ -94,10 +97,7 @@ static int config_set(char **arguments)
 						     sizeof(config.gateway_mac));
 	if (config.port && !config.public_address)
 		fail(EXIT_USAGE, "a port needs an address: add public_address=ADDRESS");
-	must(relay_change_config(relay(), &config), "config_map");
-	/* Or the host might pick it for a DNS query, and never get the answer. */
-	if (config.port && !host_reserve_port(ntohs(config.port)))
-		fprintf(stderr, "xrelayctl: cannot reserve the port: see 'xrelayctl doctor'\n");
+	config_write(&config);
 	return 0;
 }
 

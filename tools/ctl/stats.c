@@ -4,7 +4,6 @@
 
 #include "ctl.h"
 #include "host.h"
-#include "xrelay_kfuncs.h"
 
 static const char *lower_name(int counter)
 {

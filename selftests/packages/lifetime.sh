@@ -1,0 +1,106 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+#
+# The life of the packages on a clean system, over two boots. The relay is on eth0,
+# and the game's two ends hang off eth1, at the other end of the cable.
+exec >>/srv/log 2>&1
+set -exo pipefail
+trap 'journalctl -q -b -n 30 -u "xrelay@*"; dmesg; sync; systemctl poweroff -f' EXIT
+export DEBIAN_FRONTEND=noninteractive
+
+holds() {
+	xrelayctl --json "${@:2}" | jq -e "$1"
+}
+
+install_and_enable() {
+	dpkg -i /srv/first/*.deb
+	# Installing starts nothing and opens no port.
+	[ ! -e /sys/module/xrelay ]
+	[ ! -e /sys/fs/bpf/xrelay ]
+	[ -z "$(ss -Hltun)" ]
+
+	mkdir -p /etc/xrelay/keys
+	xrelayctl keygen /etc/xrelay/keys/1
+	xrelayctl keygen /etc/xrelay/ping.key
+	sed 's/200000/1000/' /usr/share/doc/xrelay/examples/example.conf >/etc/xrelay/eth0.conf
+	systemctl enable xrelay@eth0
+}
+
+add_ends() {
+	local end
+
+	ip address add 192.0.2.1/24 dev eth0
+	ip link set eth0 up
+	ip netns attach xrelay 1
+	ip link set eth1 up
+	for end in client:10 server:20; do
+		ip netns add "${end%:*}"
+		ip link add link eth1 name game netns "${end%:*}" type macvlan
+		ip -n "${end%:*}" address add "192.0.2.${end#*:}/24" dev game
+		ip -n "${end%:*}" link set game up
+	done
+	cp /etc/xrelay/keys/1 /srv/xrelay
+}
+
+start_game() {
+	/srv/game --endless /srv client=192.0.2.10 xrelay=192.0.2.1 server=192.0.2.20 >/srv/game.log &
+	timeout 60 sh -c 'until grep -q playing /srv/game.log; do sleep 1; done'
+}
+
+stop_game() {
+	kill $!
+	wait $!
+	grep 'round trips' /srv/game.log
+}
+
+upgrade_under_traffic() {
+	local before
+
+	holds '.crypto == "module" and .tables[0].capacity == 1000' stats
+	holds '.key_id == 1 and .secret_key_fingerprint == null' config show
+	xrelayctl config set max_client_ports=77
+	start_game
+	before=$(ip -j link show eth0 | jq '.[0].xdp.prog.id')
+	dpkg -i /srv/second/*.deb
+	[ "$(ip -j link show eth0 | jq '.[0].xdp.prog.id')" != "$before" ]
+	xrelayctl module swap
+	stop_game
+	holds '.counters.session_created == 1 and .counters.dropped_packets == 0 and .crypto == "module"' stats
+	holds '.max_client_ports == 77' config show
+}
+
+rejected_signature() {
+	systemctl stop xrelay@eth0
+	xrelay-loader unload
+	timeout 60 sh -c 'until rmmod xrelay; do sleep 1; done'
+	# As Secure Boot does. DKMS has signed the module, with a key that nobody enrolled.
+	echo 1 >/sys/module/module/parameters/sig_enforce
+	systemctl start xrelay@eth0
+	journalctl -u xrelay@eth0 | grep 'mokutil --import'
+	holds '.crypto == "portable"' stats
+	sleep 3
+	start_game
+	stop_game
+}
+
+purge() {
+	ip netns delete xrelay
+	dpkg --purge xrelay xrelay-dkms
+	[[ $(ip link show eth0) != *xdp* ]]
+	[ -z "$(find / /run /sys/fs/bpf /sys/module -xdev -path /srv -prune -o -iname '*xrelay*' -print | tee -a /srv/log)" ]
+}
+
+if [ ! -e /srv/installed ]; then
+	install_and_enable
+	touch /srv/installed
+	trap - EXIT
+	systemctl reboot
+	exit
+fi
+systemctl is-active xrelay@eth0
+add_ends
+upgrade_under_traffic
+rejected_signature
+purge
+set +x
+echo 'all done'
