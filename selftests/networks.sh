@@ -77,7 +77,7 @@ test_a_gateway_whose_mac_changes() {
 	start_game --lossy "${route[@]}"
 	ip -n router link set eth1 address 02:00:00:00:00:99
 	wait_for holds '.counters.route_link_followed == 1' ctl relay stats
-	sleep 1
+	sleep 2
 	stop_game
 }
 

@@ -48,7 +48,7 @@ test_a_restart_keeps_the_maps_and_unload_leaves_nothing() {
 	prepare
 	service start
 	xrelayctl peer add 192.0.2.3:1
-	echo nonsense >>"$file"
+	echo pins=/sys/fs/bpf/elsewhere >>"$file"
 	service stop
 	[[ $(ip link show eth0) != *xdp* ]]
 	sed -i '$d' "$file"
@@ -56,6 +56,40 @@ test_a_restart_keeps_the_maps_and_unload_leaves_nothing() {
 	holds 'length == 2' xrelayctl peer list
 	service unload
 	[ ! -e /sys/fs/bpf/xrelay ]
+}
+
+test_a_setting_that_leaves_the_file_stays_in_the_maps() {
+	prepare
+	service start
+	rm "$file"
+	service reload
+	holds '.port == 40000' xrelayctl config show
+	holds 'length == 1' xrelayctl peer list
+}
+
+test_new_maps_get_the_whole_file() {
+	prepare
+	service start
+	xrelay-loader unload
+	says '' xrelay-loader load --sessions 10 --reserve 10
+	service start
+	holds '.port == 40000' xrelayctl config show
+}
+
+test_a_changed_key_file_is_applied() {
+	local fingerprint
+
+	prepare
+	echo key_id=9 >>"$file"
+	service start
+	rm /etc/xrelay/keys/9
+	fingerprint=$(xrelayctl keygen /etc/xrelay/keys/9 --json | jq .fingerprint)
+	service reload
+	[ ! -e /sys/module/xrelay ] || holds "any(.fingerprint == $fingerprint)" xrelayctl key list
+	echo crypto=portable >>"$file"
+	service reload
+	holds ".key_id == 0 and .secret_key_fingerprint == $fingerprint" xrelayctl config show
+	[ ! -e /sys/module/xrelay ] || xrelayctl key delete 9
 }
 
 test_a_named_key_works_without_the_module() {

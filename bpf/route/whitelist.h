@@ -52,19 +52,18 @@ static __always_inline void whitelist_refresh(const struct route *route,
 		entry->expire_timestamp = expiry;
 }
 
-static __always_inline void whitelist_relink(const struct route *route,
-					     struct whitelist_entry *entry,
+static __always_inline void whitelist_relink(struct whitelist_entry *entry,
 					     const struct xrelay_link *link)
 {
 	words_copy(&entry->link, link, sizeof(*link));
 	entry->strayed_timestamp = 0;
-	snapshot_next_epoch(route->snapshot);
 }
 
 /*
  * Clients ping only every few minutes, and a gateway may change its MAC between.
  * So follow a peer whose authentic packets still come by another link a second
- * later. A single stray one teaches nothing.
+ * later. A single stray one teaches nothing. Sessions see the change in their
+ * next epoch: ending this one for each of a gateway's peers would slow them all.
  */
 static __always_inline void whitelist_follow(const struct route *route,
 					     struct whitelist_entry *entry)
@@ -78,7 +77,7 @@ static __always_inline void whitelist_follow(const struct route *route,
 	} else if (!since) {
 		entry->strayed_timestamp = now;
 	} else if (since != now) {
-		whitelist_relink(route, entry, &link);
+		whitelist_relink(entry, &link);
 		route->frame->stats->ROUTE_LINK_FOLLOWED++;
 	}
 }
@@ -150,8 +149,10 @@ static __always_inline struct outcome whitelist_renew(const struct route *route,
 						     fresh->expire_timestamp);
 	if (expiry == WHITELIST_CLAIMED)
 		return DROP(ROUTE_WHITELIST_BUSY);
-	if (words_differ(&entry->link, &fresh->link, sizeof(fresh->link)))
-		whitelist_relink(route, entry, &fresh->link);
+	if (words_differ(&entry->link, &fresh->link, sizeof(fresh->link))) {
+		whitelist_relink(entry, &fresh->link);
+		snapshot_next_epoch(route->snapshot);
+	}
 	return CONTINUE;
 }
 

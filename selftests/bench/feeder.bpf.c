@@ -56,6 +56,8 @@ static __always_inline void pick_session(void *frame)
 	bool up = random & 1;
 
 	ip->saddr = bpf_htonl(up ? bench_client_address(session) : bench_server_address(session));
+	/* As host_make() does. A relay may treat a peer that changes its MAC otherwise. */
+	store32(frame + ETH_ALEN + 2, ip->saddr);
 	udp->source = bpf_htons(up ? bench_client_port(session) : BENCH_SERVER_PORT);
 	packet->prefix.type = up ? ROUTE_CLIENT_TO_SERVER : ROUTE_SERVER_TO_CLIENT;
 	store64(&packet->header, sequence);

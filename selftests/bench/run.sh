@@ -29,7 +29,8 @@ measure_commands() {
 
 	echo
 	for count in 200000 1000000; do
-		timed "load, $count sessions" "$build/xrelay-loader" load --crypto portable --sessions $count
+		timed "load, $count sessions" "$build/xrelay-loader" load --crypto portable --sessions $count \
+			--whitelist $((count + 1000))
 		"$build/bench/bench" fill /sys/fs/bpf/xrelay basic $count
 		timed upgrade "$build/xrelay-loader" upgrade --crypto portable
 		timed 'session list' "$build/xrelayctl" session list

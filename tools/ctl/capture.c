@@ -146,16 +146,14 @@ static void record_until_done(int map, struct capture *capture)
 {
 	struct ring_buffer *ring = ring_buffer__new(relay_pin("capture_ring"), write_record,
 						    capture, NULL);
+	char frame[ETH_HLEN] = {};
+	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame, .data_size_in = sizeof(frame));
 	__u64 end_ns = 0;
 
 	must(ring ? 0 : -errno, "capture_ring");
 	/* A program that bpftool loaded has no timer before its first frame. */
 	if (!relay_snapshot().layout_version)
-		bpf_prog_test_run_opts(relay_pin("prog"),
-				       &(struct bpf_test_run_opts){
-					       .sz = sizeof(struct bpf_test_run_opts),
-					       .data_in = (char[ETH_HLEN]){},
-					       .data_size_in = ETH_HLEN });
+		bpf_prog_test_run_opts(relay_pin("prog"), &run);
 	/* The program notices within a second, and only then does our time begin. */
 	while (!interrupted && !enough(capture) && !ferror(capture->file) &&
 	       (!end_ns || monotonic_ns() < end_ns)) {

@@ -104,7 +104,7 @@ struct xrelay_config relay_config(void);
 struct xrelay_state relay_state(void);
 struct xrelay_snapshot relay_snapshot(void);
 __u64 relay_now(void);
-__u32 map_capacity(int map);
+struct bpf_map_info map_info(int map);
 /* The device of this namespace that runs it, or NULL. */
 const char *relay_device(void);
 
@@ -112,7 +112,8 @@ const char *relay_device(void);
 struct module_request;
 
 bool module_loaded(void);
-bool module_has_key(__u32 id);
+/* NULL if no key has this id. */
+json_t *module_fingerprint(__u32 id);
 /* Runs xrelay-loader on --pins. */
 bool loader_succeeds(char *const *arguments, bool quiet);
 void module_ask(struct module_request request);

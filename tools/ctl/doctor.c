@@ -236,7 +236,7 @@ static void check_next_hop(const char *device, const struct xrelay_config *confi
 
 static void check_stored_key(__u32 id)
 {
-	if (id && (!module_loaded() || !module_has_key(id)))
+	if (id && (!module_loaded() || !module_fingerprint(id)))
 		report("settings", TEXT("key %u is not in the module", id),
 		       TEXT("xrelayctl key add %u " XRELAY_KEY_FOLDER "/%u", id, id), true);
 }

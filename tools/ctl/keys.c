@@ -60,10 +60,15 @@ json_t *module_keys(void)
 	return keys;
 }
 
-bool module_has_key(__u32 id)
+json_t *module_fingerprint(__u32 id)
 {
-	return !module_call(module(),
-			    (struct module_request){ .command = XRELAY_CMD_KEY_GET, .key_id = id });
+	json_t *keys = json_array();
+
+	module_call(module(), (struct module_request){ .command = XRELAY_CMD_KEY_GET,
+						       .key_id = id,
+						       .reader = read_key,
+						       .data = keys });
+	return json_object_get(json_array_get(keys, 0), "fingerprint");
 }
 
 static int keygen(char **arguments)

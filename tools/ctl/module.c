@@ -132,9 +132,7 @@ static int module_load(char **arguments)
 		return 0;
 	if (strstr(reason, strerror(EKEYREJECTED)) || strstr(reason, strerror(ENOKEY)))
 		fail(EXIT_FAILURE,
-		     "the kernel rejected the module's signature, as it does under Secure Boot until DKMS's key is enrolled. "
-		     "Run 'mokutil --import /var/lib/dkms/mok.pub', reboot, and choose 'Enroll MOK' at the console. "
-		     "Until then the relay runs on portable crypto");
+		     "the kernel rejected the module's signature, as it does under Secure Boot until DKMS's key is enrolled. Run 'mokutil --import /var/lib/dkms/mok.pub', reboot, and choose 'Enroll MOK' at the console. Until then the relay runs on portable crypto");
 	fail(EXIT_NOT_FOUND,
 	     "%s. Install xrelay-dkms and this kernel's headers; until then the relay runs on portable crypto",
 	     reason);

@@ -25,17 +25,12 @@ int relay_pin(const char *name)
 	return opened(relay_pin_open(options.pins, name));
 }
 
-static struct bpf_map_info map_info(int map)
+struct bpf_map_info map_info(int map)
 {
 	struct bpf_map_info info = {};
 
 	must(bpf_obj_get_info_by_fd(map, &info, &(__u32){ sizeof(info) }), options.pins);
 	return info;
-}
-
-__u32 map_capacity(int map)
-{
-	return map_info(map).max_entries;
 }
 
 struct xrelay_snapshot relay_snapshot(void)

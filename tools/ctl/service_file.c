@@ -3,13 +3,14 @@
 #include <limits.h>
 
 #include "ctl.h"
+#include "key_file.h"
 #include "service_file.h"
 
 #define MAX_FILE_SIZE (1 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_RULE_WORDS 8
 
-typedef void setting_reader_t(struct service_file *service, char *name, char *value);
+static void read_setting(struct service_file *service, char *name, char *value);
 
 static char *trim(char *text)
 {
@@ -33,8 +34,7 @@ static char *unquote(char *text)
 }
 
 /* The text lives as long as the program, and settings point into it. */
-static void read_settings(struct service_file *service, const char *device,
-			  setting_reader_t *reader)
+static void read_settings(struct service_file *service, const char *device)
 {
 	static char text[MAX_FILE_SIZE + 1], path[PATH_MAX], place[PATH_MAX + 16];
 	char *rest = text;
@@ -59,7 +59,7 @@ static void read_settings(struct service_file *service, const char *device,
 
 		snprintf(place, sizeof(place), "%s:%d: ", path, number);
 		if (*name || value)
-			reader(service, name, value ? unquote(trim(value)) : NULL);
+			read_setting(service, name, value ? unquote(trim(value)) : NULL);
 	}
 	options.place = "";
 }
@@ -70,11 +70,6 @@ static bool read_pins(struct service_file *service, char *name, char *value)
 		return false;
 	service->pins = value;
 	return true;
-}
-
-static void read_only_pins(struct service_file *service, char *name, char *value)
-{
-	read_pins(service, name, value);
 }
 
 static bool read_loader_option(struct service_file *service, const char *name, char *value)
@@ -90,6 +85,7 @@ static bool read_loader_option(struct service_file *service, const char *name, c
 			continue;
 		next[0] = known[i];
 		next[1] = value;
+		service->portable |= !strcasecmp(value, "portable");
 		return true;
 	}
 	return false;
@@ -114,7 +110,8 @@ static bool read_list_entry(struct relay_settings *settings, const char *name, c
 	return true;
 }
 
-static bool read_field(const struct field *fields, void *target, const char *name, char *value)
+static bool read_field(const struct field *fields, void *target, void *given, const char *name,
+		       char *value)
 {
 	while (fields->name && (strcasecmp(fields->name, name) != 0 || fields->kind == FIELD_TIME))
 		fields++;
@@ -123,6 +120,7 @@ static bool read_field(const struct field *fields, void *target, const char *nam
 	if (!strcasecmp(value, "random"))
 		fail(EXIT_USAGE, "%s would change at each reload: give a fixed value", name);
 	field_parse(fields, value, target);
+	memset((__u8 *)given + fields->offset, 1, fields->size);
 	return true;
 }
 
@@ -140,26 +138,33 @@ static void read_setting(struct service_file *service, char *name, char *value)
 		if (!strcasecmp(seen[count], name))
 			fail(EXIT_USAGE, "%s is given twice: keep one", name);
 	if (!read_pins(service, name, value) && !read_loader_option(service, name, value) &&
-	    !read_field(config_fields, &service->settings.config, name, value) &&
-	    !read_field(state_fields, &service->settings.state, name, value))
+	    !read_field(config_fields, &service->settings.config, &service->settings.config_given,
+			name, value) &&
+	    !read_field(state_fields, &service->settings.state, &service->settings.state_given,
+			name, value))
 		fail(EXIT_USAGE, "no such setting: 'man xrelay.conf' lists them");
 	seen[count] = name;
+}
+
+static void read_named_key(__u32 id, __u8 *bytes)
+{
+	char path[PATH_MAX];
+	const char *fault;
+
+	snprintf(path, sizeof(path), XRELAY_KEY_FOLDER "/%u", id);
+	fault = id ? key_file_read(path, bytes) : NULL;
+	if (fault)
+		fail(EXIT_FAILURE, "%s: %s", path, fault);
 }
 
 void service_file_read(struct service_file *service, const char *device)
 {
 	const struct xrelay_config *config = &service->settings.config;
 
-	read_settings(service, device, read_setting);
+	read_settings(service, device);
 	if (config->port && !config->public_address)
 		fail(EXIT_USAGE, "%s.conf: a port needs an address: add public_address=ADDRESS",
 		     device);
-}
-
-char *service_file_pins(const char *device)
-{
-	static struct service_file service;
-
-	read_settings(&service, device, read_only_pins);
-	return service.pins;
+	read_named_key(config->key_id, service->settings.named_keys[0]);
+	read_named_key(config->second_key_id, service->settings.named_keys[1]);
 }

@@ -9,6 +9,7 @@
 /* In the year 5138. Above it, somebody has given milliseconds. */
 #define MAX_TIMESTAMP 100000000000ULL
 
+/* The id of a key follows its bytes: the service takes the two as one setting. */
 const struct field config_fields[] = {
 	CONFIG(public_address, ADDRESS, "where peers send to"),
 	CONFIG(internal_address, ADDRESS, "the device's own, if that differs"),
@@ -53,7 +54,7 @@ static void check_stored(__u32 id)
 	if (relay_snapshot().crypto == XRELAY_CRYPTO_PORTABLE)
 		fail(EXIT_FAILURE,
 		     "portable crypto cannot use stored keys: run 'xrelay-loader upgrade --crypto module'");
-	if (!module_has_key(id))
+	if (!module_fingerprint(id))
 		fail(EXIT_NOT_FOUND, "the module has no key %u: run 'xrelayctl key add %u FILE'",
 		     id, id);
 }

@@ -24,12 +24,12 @@ static json_t *show_table(const char *name, __u64 used, __u32 capacity)
 static json_t *show_tables(const __u64 *counters)
 {
 	int reserve = relay_pin("reserve_map");
-	__u32 peers = map_capacity(relay()->whitelist) + map_capacity(reserve);
+	__u32 peers = map_info(relay()->whitelist).max_entries + map_info(reserve).max_entries;
 
 	close(reserve);
 	return json_pack("[oo]",
 			 show_table("sessions", counters[COUNTER_SESSIONS],
-				    map_capacity(relay()->sessions)),
+				    map_info(relay()->sessions).max_entries),
 			 show_table("whitelist", counters[COUNTER_ROUTE_WHITELIST_ENTRIES], peers));
 }
 
