@@ -66,7 +66,7 @@ test_virtio_net_in_native_mode() {
 	says 'attached in native mode' start_relay relay eth0 192.0.2.1
 	says 'driver +virtio_net' ctl relay doctor eth0
 	wait_for plays "${route[@]}"
-	holds '.driver | has("rx_xdp_drops")' ctl relay stats
+	holds '.driver | keys | any(endswith("xdp_drops"))' ctl relay stats
 }
 
 run_tests
