@@ -111,7 +111,8 @@ finish_kernel() {
 	depmod -b "$work" "$release"
 	[ -e "$work/own-toolchain" ] ||
 		sed -i "s| /usr/src/| $dest/usr/src/|" "$work/usr/src/$headers/Makefile"
-	ln -s "boot/vmlinuz-$release" "$work/vmlinuz"
+	# Newer packages keep it with the modules, and copy it to /boot when configured.
+	ln -sr "$(find "$work/boot" "$modules" -maxdepth 1 -name 'vmlinuz*' -print -quit)" "$work/vmlinuz"
 	ln -s "usr/src/$headers" "$work/headers"
 	echo "$release" >"$work/release"
 	[ ! -e "$work/bin/gawk" ] || ln -s gawk "$work/bin/awk"
