@@ -35,8 +35,8 @@ mount_system() {
 
 test_1_the_packages_build_and_are_lintian_clean() {
 	make -s deb BUILD="$build" >/dev/null
-	lintian --fail-on error,warning --allow-root "$build"/deb/*.changes
 	make_system
+	lintian --fail-on error,warning --allow-root "$build"/deb/*.changes
 }
 
 test_2_install_and_uninstall_honour_destdir() {
