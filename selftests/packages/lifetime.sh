@@ -5,7 +5,7 @@
 # and the game's two ends hang off eth1, at the other end of the cable.
 exec >>/srv/log 2>&1
 set -exo pipefail
-trap 'journalctl -q -b -n 30 -u "xrelay@*"; dmesg; sync; systemctl poweroff -f' EXIT
+trap 'set +e; journalctl -q -b -n 30 -u "xrelay@*"; dmesg; sync; systemctl poweroff -f' EXIT
 export DEBIAN_FRONTEND=noninteractive
 
 holds() {
