@@ -101,7 +101,7 @@ test_a_named_key_works_without_the_module() {
 
 test_the_file_as_people_save_it() {
 	prepare
-	printf '\xef\xbb\xbf# a relay\r\n\r\n Sessions = 10\r\nMODE="Generic"\r\n\tPublic_Address=192.0.2.1 # ours\r\nport=7' >"$file"
+	printf '\xef\xbb\xbf# a relay\r\n\r\n Sessions = 10\r\nMODE="Generic"\r\n\tPublic_Address=192.0.2.1 # ours\rport=7' >"$file"
 	says 'room for 10 sessions.*generic mode' xrelayctl service start eth0
 	holds '.port == 7 and .public_address == "192.0.2.1"' xrelayctl config show
 }

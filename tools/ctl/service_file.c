@@ -52,6 +52,10 @@ static void read_settings(struct service_file *service, const char *device)
 	if (!strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		rest += strlen(BYTE_ORDER_MARK);
 
+	/* A carriage return alone ends a line too, or a comment would swallow the file. */
+	for (char *end = rest; (end = strchr(end, '\r')); end++)
+		if (end[1] != '\n')
+			*end = '\n';
 	options.place = place;
 	for (int number = 1; rest; number++) {
 		char *line = strsep(&rest, "\n"), *value = strsep(&line, "#"),
