@@ -53,9 +53,9 @@ demo:
 	@$(if $(VM),$(IN_GUEST)) $(BUILD)/demo/demo.sh
 
 # The kselftests. Each folder is a collection: one for any machine, and others
-# that need the module, a guest's devices, or recordings.
+# that need the module, a guest's devices, recordings, or the host's speed and programs.
 
-COLLECTIONS := selftests selftests/module selftests/devices selftests/recorded
+COLLECTIONS := selftests selftests/module selftests/devices selftests/recorded selftests/fleet
 TEST_PROGRAMS := $(basename $(filter-out %.bpf.c,$(wildcard $(COLLECTIONS:%=%/*.c))))
 TEST_SCRIPTS := $(filter-out %/check.sh %/lint.sh,$(wildcard $(COLLECTIONS:%=%/*.sh)))
 TEST_FILES := selftests/lib/probe.py tools/ctl/system/xrelayctl.bash Documentation/bpftool.rst Documentation/netlink/specs/xrelay.yaml \

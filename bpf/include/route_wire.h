@@ -28,8 +28,20 @@ enum route_type {
 
 #define ROUTE_MAX_PACKET 1400
 #define ROUTE_MAX_PAYLOAD 1200
+#define ROUTE_MAX_RELAYS 5
 /* What a packet is charged against its envelope beyond its own length. */
 #define ROUTE_ENVELOPE_OVERHEAD 30
+
+/* Both in network order. */
+struct endpoint {
+	__be32 address;
+	__be16 port;
+};
+
+static XRELAY_INLINE bool endpoint_equal(struct endpoint a, struct endpoint b)
+{
+	return a.address == b.address && a.port == b.port;
+}
 
 /* Every packet begins with this. Pittle and chonkle together are the stamp. */
 struct route_prefix {

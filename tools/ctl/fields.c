@@ -5,6 +5,7 @@
 #include <netinet/ether.h>
 
 #include "ctl.h"
+#include "endpoint.h"
 #include "key_file.h"
 
 static const char *const forms[] = {
@@ -82,7 +83,6 @@ static bool parse_secret(const struct field *field, const char *text, __u8 *key)
 static bool parse_value(const struct field *field, char *text, __u8 *target)
 {
 	bool bytes = field->kind == FIELD_BYTES || field->kind == FIELD_SECRET;
-	char *port = strdupa(text);
 	size_t size = 0;
 	int index;
 
@@ -111,8 +111,7 @@ static bool parse_value(const struct field *field, char *text, __u8 *target)
 	case FIELD_PORT:
 		return parse_port(text, (void *)target);
 	case FIELD_ENDPOINT:
-		return inet_pton(AF_INET, strsep(&port, ":"), target) && port &&
-		       parse_port(port, (void *)(target + offsetof(struct endpoint, port)));
+		return endpoint_parse((void *)target, text);
 	case FIELD_MAC:
 	case FIELD_BYTES:
 		return !sodium_hex2bin(target, field->size, text, strlen(text), ":-", &size,
@@ -192,8 +191,7 @@ json_t *show_fingerprint(const __u8 *key)
 
 json_t *show_endpoint(struct endpoint endpoint)
 {
-	return json_sprintf("%s:%u", inet_ntoa((struct in_addr){ endpoint.address }),
-			    ntohs(endpoint.port));
+	return json_string(ENDPOINT_TEXT(endpoint));
 }
 
 static json_t *show_choice(const char *choices, __u64 index)

@@ -5,14 +5,6 @@
 
 #include "route_wire.h"
 
-#define ROUTE_MAX_RELAYS 5
-
-/* Both in network order. */
-struct endpoint {
-	__be32 address;
-	__be16 port;
-};
-
 struct route_packet {
 	size_t length;
 	__u8 bytes[ROUTE_MAX_PACKET];

@@ -6,22 +6,16 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "endpoint.h"
 #include "route_socket.h"
 #include "route_stamp.h"
 
 #define PING_TOKEN_LIFETIME 30 /* seconds */
 
-static struct sockaddr_in to_sockaddr(struct endpoint endpoint)
-{
-	return (struct sockaddr_in){ .sin_family = AF_INET,
-				     .sin_addr.s_addr = endpoint.address,
-				     .sin_port = endpoint.port };
-}
-
 int route_socket_open(struct route_socket *opened, struct endpoint local,
 		      const struct xrelay_state *state)
 {
-	struct sockaddr_in address = to_sockaddr(local);
+	struct sockaddr_in address = endpoint_sockaddr(local);
 	socklen_t size = sizeof(address);
 	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
@@ -43,7 +37,7 @@ int route_socket_open(struct route_socket *opened, struct endpoint local,
 int route_socket_send(const struct route_socket *socket, struct route_packet *packet,
 		      struct endpoint to)
 {
-	struct sockaddr_in address = to_sockaddr(to);
+	struct sockaddr_in address = endpoint_sockaddr(to);
 
 	route_packet_stamp(packet, socket->state->magics[MAGIC_CURRENT], socket->self.address,
 			   to.address);
@@ -104,7 +98,7 @@ int route_socket_ping(struct route_socket *socket, enum route_type type, struct 
 
 		err = route_socket_receive(socket, &pong, &from, start + timeout_ns);
 		*round_trip_ns = monotonic_ns() - start;
-		if (!err && from.address == relay.address && from.port == relay.port &&
+		if (!err && endpoint_equal(from, relay) &&
 		    pong.bytes[0] == type + 1 &&
 		    load64(pong.bytes + sizeof(struct route_prefix)) == socket->ping_sequence)
 			return 0;
