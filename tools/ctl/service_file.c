@@ -5,9 +5,9 @@
 #include "ctl.h"
 #include "key_file.h"
 #include "service_file.h"
+#include "text_file.h"
 
 #define MAX_FILE_SIZE (1 << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_RULE_WORDS 8
 
 static void read_setting(struct service_file *service, char *name, char *value);
@@ -49,8 +49,7 @@ static void read_settings(struct service_file *service, const char *device)
 	if (ferror(file) || size == MAX_FILE_SIZE || strlen(text) != size)
 		fail(EXIT_FAILURE, "%s is not plain text of under 1 MiB: save it as UTF-8", path);
 	fclose(file);
-	if (!strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		rest += strlen(BYTE_ORDER_MARK);
+	rest += text_mark_length(text, size);
 
 	/* A carriage return alone ends a line too, or a comment would swallow the file. */
 	for (char *end = rest; (end = strchr(end, '\r')); end++)

@@ -7,19 +7,17 @@
 #include <unistd.h>
 
 #include "key_file.h"
+#include "text_file.h"
 
 #define KEY_FILE_MAX 4096
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r\n"
 
-static bool key_decode(const char *text, size_t length, __u8 *key)
+bool key_decode(const char *text, size_t length, __u8 *key)
 {
-	size_t size = 0;
+	size_t mark = text_mark_length(text, length), size = 0;
 
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK))) {
-		text += strlen(BYTE_ORDER_MARK);
-		length -= strlen(BYTE_ORDER_MARK);
-	}
+	text += mark;
+	length -= mark;
 	if (memchr(text, 0, length))
 		return false;
 	/* 32 bytes are 64 hex digits or 44 of base64, so no text is both. */
@@ -28,6 +26,15 @@ static bool key_decode(const char *text, size_t length, __u8 *key)
 	       (!sodium_base642bin(key, XRELAY_KEY_SIZE, text, length, BLANKS, &size, NULL,
 				   sodium_base64_VARIANT_ORIGINAL) &&
 		size == XRELAY_KEY_SIZE);
+}
+
+struct key_text key_encode(const __u8 *key)
+{
+	struct key_text result;
+
+	sodium_bin2base64(result.text, sizeof(result.text), key, XRELAY_KEY_SIZE,
+			  sodium_base64_VARIANT_ORIGINAL);
+	return result;
 }
 
 const char *key_file_read(const char *path, __u8 *key)
@@ -53,20 +60,20 @@ const char *key_file_read(const char *path, __u8 *key)
 
 const char *key_file_create(const char *path, const __u8 *key)
 {
-	char text[sodium_base64_ENCODED_LEN(XRELAY_KEY_SIZE, sodium_base64_VARIANT_ORIGINAL)];
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	const char *fault = NULL;
+	struct key_text encoded;
 
 	if (fd < 0)
 		return errno == EEXIST ? "exists, and may hold a key in use: choose another name" :
 					 strerror(errno);
-	sodium_bin2base64(text, sizeof(text), key, XRELAY_KEY_SIZE, sodium_base64_VARIANT_ORIGINAL);
-	if (dprintf(fd, "%s\n", text) < 0 || fsync(fd)) {
+	encoded = key_encode(key);
+	if (dprintf(fd, "%s\n", encoded.text) < 0 || fsync(fd)) {
 		fault = strerror(errno);
 		unlink(path);
 	}
 	close(fd);
-	sodium_memzero(text, sizeof(text));
+	sodium_memzero(&encoded, sizeof(encoded));
 	return fault;
 }
 
