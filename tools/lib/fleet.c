@@ -3,6 +3,14 @@
 
 #include "fleet.h"
 
+bool fleet_public_key_is_safe(const __u8 *public_key)
+{
+	/* X25519 clears the cofactor of any scalar, so one shows what all would. */
+	__u8 scalar[XRELAY_KEY_SIZE] = { 1 }, product[XRELAY_KEY_SIZE];
+
+	return !crypto_scalarmult(product, scalar, public_key);
+}
+
 bool fleet_keys_match(const __u8 *public_key, const __u8 *private_key)
 {
 	__u8 derived[XRELAY_KEY_SIZE];

@@ -42,6 +42,8 @@ struct fleet_secret {
 	__u8 token_keys[TOKEN_KEYS][XRELAY_KEY_SIZE];
 };
 
+/* Not if it is zero or of low order, which makes every shared secret the same. */
+bool fleet_public_key_is_safe(const __u8 *public_key);
 bool fleet_keys_match(const __u8 *public_key, const __u8 *private_key);
 /* Both give the same secret, or fail on a public key that would make it guessable. */
 bool fleet_secret_at_relay(struct fleet_secret *secret, const __u8 *relay_private_key,
