@@ -56,7 +56,8 @@ struct xrelay_config {
 	__u32 key_id;
 	__u32 second_key_id;
 	__u8 assume_no_headroom;
-	__u8 reserved[119];
+	__u8 accept_zero_ping_key;
+	__u8 reserved[118];
 };
 
 XRELAY_ASSERT_OFFSET(struct xrelay_config, flags, 85);

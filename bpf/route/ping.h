@@ -64,7 +64,8 @@ static __always_inline bool ping_verify(const struct route *route, struct ping_p
 	const struct snapshot_slot *slot = SNAPSHOT_SLOT_FOR(route->snapshot, ping_key);
 
 	/* A key of zeros is one that was never set, and everybody knows it. */
-	if (words_are_zero(slot->state.ping_key, XRELAY_KEY_SIZE))
+	if (words_are_zero(slot->state.ping_key, XRELAY_KEY_SIZE) &&
+	    !route->frame->config->accept_zero_ping_key)
 		return false;
 	proof->claim.to_address = address;
 	return crypto_ping_verify((__u8 *)slot->state.ping_key, proof->token, &proof->claim) ||

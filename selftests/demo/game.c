@@ -157,8 +157,8 @@ static void request(struct game *game, enum route_type type, size_t token_size)
 	route_packet_request(&packet, type, &game->ticket, nodes, game->count);
 	carry(game, &packet, true);
 	if (packet.length != sizeof(struct route_prefix) + ROUTE_SEALED_SIZE(token_size) ||
-	    !route_token_open(&token, token_size, packet.bytes + sizeof(struct route_prefix),
-			      server->secret_key) ||
+	    !route_open(&token, token_size, packet.bytes + sizeof(struct route_prefix),
+			server->secret_key) ||
 	    !deliver(game, type + 1, ++game->control_sequence, "", 0))
 		errx(1, "the request of type %d, or its response, arrived damaged", type);
 }

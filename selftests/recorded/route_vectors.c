@@ -263,7 +263,8 @@ RELAY_TEST(recorded, primitives)
 
 			bytes(item, "secret_key", key, sizeof(key));
 			bytes(item, "nonce", nonce, sizeof(nonce));
-			route_token_seal(result, plain, size, nonce, key);
+			memcpy(result, nonce, XRELAY_NONCE_SIZE);
+			route_seal_after_nonce(result, plain, size, key);
 			EXPECT_TRUE(bytes_are(item, "sealed", result, ROUTE_SEALED_SIZE(size)));
 			checked |= 8 << kind;
 		}

@@ -149,7 +149,9 @@ static void read_keys(struct swap *swap)
 		const char *fault;
 
 		swap->ids[swap->count] = id;
-		snprintf(path, sizeof(path), "%s/%u", swap->keys, id);
+		snprintf(path, sizeof(path), "%s/%u", XRELAY_AGENT_KEY_FOLDER, id);
+		if (access(path, F_OK))
+			snprintf(path, sizeof(path), "%s/%u", swap->keys, id);
 		fault = key_file_read(path, swap->secrets[swap->count]);
 		if (!fault && !json_equal(json_object_get(key, "fingerprint"),
 					  show_fingerprint(swap->secrets[swap->count])))

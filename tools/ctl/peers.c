@@ -3,8 +3,7 @@
 #include <arpa/inet.h>
 
 #include "ctl.h"
-
-#define IPV4_MAPPED_BITS 96
+#include "ip_prefix.h"
 
 static void changed(int result, const char *map)
 {
@@ -88,17 +87,12 @@ static const struct {
 
 static void parse_prefix(char *text, struct allow_key *key)
 {
-	char *bits_text = strdupa(text), *address = strsep(&bits_text, "/");
-	bool ipv4 = inet_pton(AF_INET, address, &key->remote_address[3]);
-	__u8 all = ipv4 ? 32 : 128, bits = all;
+	struct ip_prefix prefix;
 
-	if (bits_text)
-		operand_parse("from", FIELD_NUMBER, &bits, sizeof(bits), bits_text);
-	if (bits > all || (!ipv4 && !inet_pton(AF_INET6, address, key->remote_address)))
+	if (!ip_prefix_parse(&prefix, text))
 		fail(EXIT_USAGE, "from: '%s' is not ADDRESS or ADDRESS/BITS", text);
-	if (ipv4)
-		key->remote_address[2] = htonl(0xffff);
-	key->prefix_bits += bits + (ipv4 ? IPV4_MAPPED_BITS : 0);
+	memcpy(key->remote_address, &prefix.address, sizeof(key->remote_address));
+	key->prefix_bits += prefix.bits;
 }
 
 struct allow_key rule_parse(char **arguments)

@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The relay that --pins names. */
-#include <fcntl.h>
 #include <net/if.h>
-#include <sys/file.h>
 
 #include "ctl.h"
 
 static int opened(int result)
 {
-	if (result == -ENOENT)
-		fail(EXIT_NOT_FOUND,
-		     "no relay is pinned in %s: run 'xrelay-loader attach DEV', or check --pins",
-		     options.pins);
-	if (result == -EACCES || result == -EPERM)
-		fail(EXIT_FAILURE,
-		     "%s: not allowed, or not on bpffs: run as root, and check --pins",
-		     options.pins);
-	must(result, options.pins);
+	if (result < 0)
+		fail(result == -ENOENT ? EXIT_NOT_FOUND : EXIT_FAILURE, "%s: %s", options.pins,
+		     relay_pins_fault(result));
 	return result;
 }
 
@@ -36,18 +28,8 @@ struct bpf_map_info map_info(int map)
 struct xrelay_snapshot relay_snapshot(void)
 {
 	struct xrelay_snapshot snapshot = {};
-	int map = relay_pin("snapshot_map");
 
-	if (map_info(map).value_size == sizeof(snapshot))
-		must(bpf_map_lookup_elem(map, &(__u32){ 0 }, &snapshot), "snapshot_map");
-	else
-		snapshot.layout_version = ~0U;
-	close(map);
-	/* Zero until the program has seen a frame. */
-	if (snapshot.layout_version && snapshot.layout_version != XRELAY_LAYOUT_VERSION)
-		fail(EXIT_FAILURE,
-		     "%s has another map layout than ours: use the xrelayctl of its release",
-		     options.pins);
+	opened(relay_read_snapshot(options.pins, &snapshot));
 	return snapshot;
 }
 
@@ -64,13 +46,9 @@ struct relay_maps *relay(void)
 	return &maps;
 }
 
-/* The lock that the loader takes, too. */
 int relay_lock(void)
 {
-	int dir = open(options.pins, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	opened(dir < 0 || flock(dir, LOCK_EX) ? -errno : 0);
-	return dir;
+	return opened(relay_lock_pins(options.pins, true));
 }
 
 struct xrelay_config relay_config(void)

@@ -27,6 +27,7 @@ const struct field config_fields[] = {
 	CONFIG(envelope_count_only, SWITCH, "forward what is over a session's rate"),
 	CONFIG(envelope_headroom_percent, NUMBER, "added to each rate"),
 	CONFIG(max_client_ports, NUMBER, "per address; 0 is 2048"),
+	CONFIG(accept_zero_ping_key, SWITCH, "for test backends that send one"),
 	CONFIG(assume_no_headroom, SWITCH, "for tests: resize as on gve"),
 	{}
 };

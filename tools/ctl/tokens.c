@@ -83,7 +83,7 @@ static int print_sealed(const struct order *order, const void *token, size_t siz
 {
 	__u8 sealed[ROUTE_SEALED_SIZE(sizeof(struct route_token))];
 
-	route_token_seal(sealed, token, size, NULL, order->key);
+	route_seal(sealed, token, size, order->key);
 	return print_token(order, sealed, ROUTE_SEALED_SIZE(size));
 }
 

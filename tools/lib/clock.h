@@ -8,13 +8,28 @@
 
 #define NSEC_PER_MSEC 1000000ULL
 
-/* The clock that the XDP program reads. */
-static inline __u64 monotonic_ns(void)
+static inline __u64 timespec_ns(struct timespec time)
+{
+	return time.tv_sec * XRELAY_NSEC_PER_SEC + time.tv_nsec;
+}
+
+static inline __u64 clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * XRELAY_NSEC_PER_SEC + now.tv_nsec;
+	clock_gettime(clock, &now);
+	return timespec_ns(now);
+}
+
+/* The clock that the XDP program reads. */
+static inline __u64 monotonic_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline __u64 wall_clock_ns(void)
+{
+	return clock_ns(CLOCK_REALTIME);
 }
 
 #endif /* XRELAY_LIB_CLOCK_H */

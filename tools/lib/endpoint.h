@@ -24,6 +24,11 @@ static inline struct sockaddr_in endpoint_sockaddr(struct endpoint endpoint)
 				     .sin_port = endpoint.port };
 }
 
+static inline struct endpoint endpoint_of(const struct sockaddr_in *address)
+{
+	return (struct endpoint){ address->sin_addr.s_addr, address->sin_port };
+}
+
 /* A relay is known by the hash of its public address. */
 __u64 endpoint_relay_id(struct endpoint endpoint);
 

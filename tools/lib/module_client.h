@@ -7,6 +7,9 @@
 
 #include "xrelay_netlink.h"
 
+/* Where an agent leaves each key that it stored, under its id, for a swap of the module. */
+#define XRELAY_AGENT_KEY_FOLDER "/run/xrelay-keys"
+
 struct module_client {
 	struct mnl_socket *socket;
 	__u16 family;

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <bpf/bpf.h>
@@ -20,6 +22,48 @@ int relay_pin_open(const char *pins, const char *name)
 	if (snprintf(path, sizeof(path), "%s/%s", pins, name) >= PATH_MAX)
 		return -ENAMETOOLONG;
 	return bpf_obj_get(path);
+}
+
+int relay_lock_pins(const char *pins, bool wait)
+{
+	int dir = open(pins, O_RDONLY | O_DIRECTORY | O_CLOEXEC), err;
+
+	if (dir >= 0 && !flock(dir, LOCK_EX | (wait ? 0 : LOCK_NB)))
+		return dir;
+	err = -errno;
+	if (dir >= 0)
+		close(dir);
+	return err;
+}
+
+int relay_read_snapshot(const char *pins, struct xrelay_snapshot *snapshot)
+{
+	int map = relay_pin_open(pins, "snapshot_map"), err;
+	struct bpf_map_info info = {};
+
+	if (map < 0)
+		return map;
+	err = bpf_obj_get_info_by_fd(map, &info, &(__u32){ sizeof(info) });
+	if (!err)
+		err = info.value_size == sizeof(*snapshot) ?
+			      bpf_map_lookup_elem(map, &only_key, snapshot) :
+			      -EPROTO;
+	close(map);
+	/* Zero until the program has seen a frame. */
+	if (!err && snapshot->layout_version && snapshot->layout_version != XRELAY_LAYOUT_VERSION)
+		return -EPROTO;
+	return err;
+}
+
+const char *relay_pins_fault(int err)
+{
+	if (err == -ENOENT)
+		return "no relay is pinned there: run 'xrelay-loader attach DEV', or check --pins";
+	if (err == -EACCES || err == -EPERM)
+		return "not allowed, or not on bpffs: run as root, and check --pins";
+	if (err == -EPROTO)
+		return "it has another map layout than ours: use the programs of its release";
+	return strerror(-err);
 }
 
 static int open_next(const char *pins, const char *name, int *err)
@@ -142,22 +186,4 @@ int relay_read_cpu_counters(const struct relay_maps *maps, __u64 *counters, __u6
 		received[cpu] = shares[cpu * stride + COUNTER_PACKETS_RECEIVED];
 	free(shares);
 	return err;
-}
-
-#define COUNTER_DESCRIPTION(index, name, kind) \
-	.names[index] = #name, .kinds[index] = COUNTER_KIND_##kind,
-
-static const struct {
-	const char *names[XRELAY_COUNTER_SLOTS];
-	enum counter_kind kinds[XRELAY_COUNTER_SLOTS];
-} all_counters = { XRELAY_COUNTERS(COUNTER_DESCRIPTION, COUNTER_SKIP) };
-
-const char *relay_counter_name(unsigned int counter)
-{
-	return counter < XRELAY_COUNTER_SLOTS ? all_counters.names[counter] : NULL;
-}
-
-enum counter_kind relay_counter_kind(unsigned int counter)
-{
-	return all_counters.kinds[counter];
 }

@@ -3,8 +3,8 @@
 #ifndef XRELAY_LIB_RELAY_MAPS_H
 #define XRELAY_LIB_RELAY_MAPS_H
 
+#include "counters.h"
 #include "route_packet.h"
-#include "xrelay_counters.h"
 #include "xrelay_maps.h"
 
 /* The six maps that every relay of this protocol has. */
@@ -17,10 +17,16 @@ struct relay_maps {
 	int whitelist;
 };
 
-/* Returns a descriptor or a negative errno. */
+/* These return a descriptor or a negative errno. */
 int relay_pin_open(const char *pins, const char *name);
+/* The lock that the loader takes too. Closing the descriptor gives it up. */
+int relay_lock_pins(const char *pins, bool wait);
+/* The cause and the fix, for what any call here returned. */
+const char *relay_pins_fault(int err);
 
 /* These return 0 or a negative errno. */
+/* Gives -EPROTO if the maps have a layout that we do not know. */
+int relay_read_snapshot(const char *pins, struct xrelay_snapshot *snapshot);
 int relay_maps_open(struct relay_maps *maps, const char *pins);
 void relay_maps_close(struct relay_maps *maps);
 int relay_write_config(const struct relay_maps *maps, const struct xrelay_config *config);
@@ -35,9 +41,5 @@ int relay_add_peer(const struct relay_maps *maps, struct endpoint peer);
 int relay_read_counters(const struct relay_maps *maps, __u64 *counters);
 /* Also gives PACKETS_RECEIVED for each possible CPU. */
 int relay_read_cpu_counters(const struct relay_maps *maps, __u64 *counters, __u64 *received);
-
-/* NULL for a number that is not in use. */
-const char *relay_counter_name(unsigned int counter);
-enum counter_kind relay_counter_kind(unsigned int counter);
 
 #endif /* XRELAY_LIB_RELAY_MAPS_H */

@@ -6,25 +6,6 @@
 #include "route_packet.h"
 #include "route_stamp.h"
 
-void route_token_seal(__u8 *sealed, const void *token, size_t size, const __u8 *nonce,
-		      const __u8 *secret_key)
-{
-	if (nonce)
-		memcpy(sealed, nonce, XRELAY_NONCE_SIZE);
-	else
-		randombytes_buf(sealed, XRELAY_NONCE_SIZE);
-	crypto_aead_xchacha20poly1305_ietf_encrypt(sealed + XRELAY_NONCE_SIZE, NULL, token, size,
-						   NULL, 0, NULL, sealed, secret_key);
-}
-
-bool route_token_open(void *token, size_t size, const __u8 *sealed, const __u8 *secret_key)
-{
-	return !crypto_aead_xchacha20poly1305_ietf_decrypt(token, NULL, NULL,
-							   sealed + XRELAY_NONCE_SIZE,
-							   size + XRELAY_AUTHENTICATOR_SIZE, NULL,
-							   0, sealed, secret_key);
-}
-
 struct route_token route_token_for(const struct route_ticket *ticket, struct endpoint prev,
 				   struct endpoint next)
 {
@@ -103,8 +84,7 @@ void route_packet_append(struct route_packet *packet, const void *data, size_t s
 void route_packet_append_token(struct route_packet *packet, const void *token, size_t size,
 			       const __u8 *secret_key)
 {
-	route_token_seal(route_packet_extend(packet, ROUTE_SEALED_SIZE(size)), token, size, NULL,
-			 secret_key);
+	route_seal(route_packet_extend(packet, ROUTE_SEALED_SIZE(size)), token, size, secret_key);
 }
 
 void route_packet_request(struct route_packet *packet, enum route_type type,

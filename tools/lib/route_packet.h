@@ -3,7 +3,7 @@
 #ifndef XRELAY_LIB_ROUTE_PACKET_H
 #define XRELAY_LIB_ROUTE_PACKET_H
 
-#include "route_wire.h"
+#include "route_seal.h"
 
 struct route_packet {
 	size_t length;
@@ -25,10 +25,6 @@ struct route_node {
 	const __u8 *secret_key;
 };
 
-/* Writes ROUTE_SEALED_SIZE(@size) bytes. A NULL @nonce means a random one. */
-void route_token_seal(__u8 *sealed, const void *token, size_t size, const __u8 *nonce,
-		      const __u8 *secret_key);
-bool route_token_open(void *token, size_t size, const __u8 *sealed, const __u8 *secret_key);
 struct route_token route_token_for(const struct route_ticket *ticket, struct endpoint prev,
 				   struct endpoint next);
 struct route_ping_claim route_ping_claim(enum route_type type, __u64 expiry, struct endpoint from,

@@ -10,8 +10,6 @@
 #include "route_socket.h"
 #include "route_stamp.h"
 
-#define PING_TOKEN_LIFETIME 30 /* seconds */
-
 int route_socket_open(struct route_socket *opened, struct endpoint local,
 		      const struct xrelay_state *state)
 {
@@ -65,7 +63,7 @@ int route_socket_receive(const struct route_socket *socket, struct route_packet 
 		if (length >= (ssize_t)sizeof(struct route_prefix) && length <= ROUTE_MAX_PACKET &&
 		    route_stamp_plausible(packet->bytes, &(__u8){ false })) {
 			packet->length = length;
-			*from = (struct endpoint){ address.sin_addr.s_addr, address.sin_port };
+			*from = endpoint_of(&address);
 			return 0;
 		}
 		now = monotonic_ns();
@@ -98,8 +96,7 @@ int route_socket_ping(struct route_socket *socket, enum route_type type, struct 
 
 		err = route_socket_receive(socket, &pong, &from, start + timeout_ns);
 		*round_trip_ns = monotonic_ns() - start;
-		if (!err && endpoint_equal(from, relay) &&
-		    pong.bytes[0] == type + 1 &&
+		if (!err && endpoint_equal(from, relay) && pong.bytes[0] == type + 1 &&
 		    load64(pong.bytes + sizeof(struct route_prefix)) == socket->ping_sequence)
 			return 0;
 		if (*round_trip_ns > timeout_ns)

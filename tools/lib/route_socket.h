@@ -6,6 +6,8 @@
 #include "route_packet.h"
 #include "xrelay_maps.h"
 
+#define PING_TOKEN_LIFETIME 30 /* seconds */
+
 struct route_socket {
 	int fd;
 	/* Ourselves as relays see us: behind NAT, change it after opening. */
