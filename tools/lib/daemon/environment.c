@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <ctype.h>
+#include <math.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "environment.h"
+#include "fatal.h"
+#include "fleet.h"
+#include "key_file.h"
+#include "text_file.h"
+
+#define SHORTEST_PASSWORD 16
+#define LONGEST_PASSWORD 1024
+
+static const char *trimmed(char *text)
+{
+	char *end = text + strlen(text);
+
+	while (end > text && isspace((unsigned char)end[-1]))
+		*--end = '\0';
+	while (isspace((unsigned char)*text))
+		text++;
+	return *text ? text : NULL;
+}
+
+const char *environment_text(const char *name)
+{
+	char *value = getenv(name);
+
+	return value ? trimmed(value) : NULL;
+}
+
+const char *environment_required(const char *name, const char *what)
+{
+	const char *text = environment_text(name);
+
+	if (!text)
+		errx(EXIT_FAILURE, "%s is not set: set it to %s", name, what);
+	return text;
+}
+
+int environment_choice(const char *name, const char *const *choices)
+{
+	const char *text = environment_text(name);
+	char list[128] = "", *end = list;
+
+	if (!text)
+		return -1;
+	for (int i = 0; choices[i]; i++) {
+		if (!strcasecmp(text, choices[i]))
+			return i;
+		end = stpcpy(stpcpy(end, i ? ", " : ""), choices[i]);
+	}
+	errx(EXIT_FAILURE, "%s: '%s' is not one of %s", name, text, list);
+}
+
+bool environment_switch(const char *name)
+{
+	return environment_choice(name, (const char *[]){ "0", "false", "1", "true", NULL }) >= 2;
+}
+
+double environment_real(const char *name, double fallback, double lowest, double highest)
+{
+	const char *text = environment_text(name);
+	char *end;
+	double number;
+
+	if (!text)
+		return fallback;
+	number = strtod(text, &end);
+	if (*end || isnan(number) || number < lowest || number > highest)
+		errx(EXIT_FAILURE, "%s: '%s' is not a number from %.0f to %.0f", name, text, lowest,
+		     highest);
+	return number;
+}
+
+long environment_integer(const char *name, long fallback, long lowest, long highest)
+{
+	double number = environment_real(name, fallback, lowest, highest);
+
+	if (number != (long)number)
+		errx(EXIT_FAILURE, "%s: '%s' is not a whole number", name, environment_text(name));
+	return number;
+}
+
+struct endpoint environment_endpoint(const char *name)
+{
+	const char *text = environment_text(name);
+	struct endpoint endpoint = {};
+
+	if (text && (!endpoint_parse(&endpoint, text) || !endpoint.address))
+		errx(EXIT_FAILURE, "%s: '%s' is not an IPv4 ADDRESS:PORT, such as 192.0.2.1:40000",
+		     name, text);
+	return endpoint;
+}
+
+const char *environment_secret(const char *name)
+{
+	const char *path, *fault, *secret;
+	char file_name[64], *text;
+
+	snprintf(file_name, sizeof(file_name), "%s_FILE", name);
+	path = environment_text(file_name);
+	if (!path)
+		return environment_text(name);
+	if (environment_text(name))
+		errx(EXIT_FAILURE, "%s and %s are both set: keep one", name, file_name);
+	fault = text_file_read(path, &text);
+	if (fault)
+		errx(EXIT_FAILURE, "%s: %s: %s", file_name, path, fault);
+	secret = trimmed(text);
+	if (!secret || strpbrk(secret, "\r\n"))
+		errx(EXIT_FAILURE, "%s: %s must hold just one line", file_name, path);
+	return secret;
+}
+
+const char *environment_password(const char *name)
+{
+	const char *password = environment_secret(name);
+
+	if (password &&
+	    (strlen(password) < SHORTEST_PASSWORD || strlen(password) > LONGEST_PASSWORD))
+		errx(EXIT_FAILURE, "%s must have %d to %d characters, so that it cannot be guessed",
+		     name, SHORTEST_PASSWORD, LONGEST_PASSWORD);
+	return password;
+}
+
+void environment_key(const char *name, __u8 *key)
+{
+	const char *text = environment_secret(name);
+
+	if (!text || !key_decode(text, strlen(text), key) || sodium_is_zero(key, XRELAY_KEY_SIZE))
+		errx(EXIT_FAILURE,
+		     "%s is %s: set it to 32 bytes in base64, as 'xrelayctl fleet init' does", name,
+		     text ? "not a key" : "not set");
+}
+
+void environment_key_pair(const char *public_name, __u8 *public_key, const char *private_name,
+			  __u8 *private_key)
+{
+	environment_key(private_name, private_key);
+	environment_key(public_name, public_key);
+	if (!fleet_keys_match(public_key, private_key))
+		errx(EXIT_FAILURE, "%s does not belong to %s: copy both from one environment file",
+		     public_name, private_name);
+}
