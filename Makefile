@@ -24,10 +24,15 @@ BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -fdebug-compilation-dir=. -Ib
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 compile_bpf = $(CLANG) $(BPF_FLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
 skeleton = mkdir -p $(@D) && $(BPFTOOL) gen skeleton $< > $@
+archive = $(RM) $@ && $(AR) rcs $@ $^
 link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
-PRODUCTS := $(BUILD)/xrelay.bpf.o $(BUILD)/xrelay-loader $(BUILD)/xrelayctl
+PRODUCTS := $(BUILD)/xrelay.bpf.o $(BUILD)/xrelay-loader $(BUILD)/xrelayctl $(BUILD)/xrelay-agent \
+	$(BUILD)/xrelay-backend
 LIB := $(BUILD)/obj/tools/lib.a
+DAEMON_LIB := $(BUILD)/obj/tools/daemon.a
+DAEMON_LIBS := -lsodium -ljansson -levent -levent_openssl -lssl -lcrypto -lsystemd
+OPTIMIZER := $(call objects,tools/backend/optimizer/*.c)
 MODULE_SOURCES := Kbuild $(wildcard module/*.[chS] module/*.sh bpf/include/*.h)
 
 .PHONY: all module htmldocs mandocs install uninstall deb clean
@@ -54,9 +59,19 @@ $(BUILD)/xrelay-loader: $(call objects,loader/*.c)
 $(BUILD)/xrelayctl: $(call objects,tools/ctl/*.c) $(LIB)
 	$(link) -lbpf -lsodium -ljansson -lmnl -lncurses
 
+$(BUILD)/xrelay-agent: $(call objects,tools/agent/*.c) $(DAEMON_LIB) $(LIB)
+	$(link) $(DAEMON_LIBS) -lcurl -lbpf -lmnl
+
+$(BUILD)/obj/tools/backend/dashboard.o: $(wildcard tools/backend/web/*)
+
+$(BUILD)/xrelay-backend: $(call objects,tools/backend/*.c tools/backend/games/*.c) $(OPTIMIZER) \
+		$(DAEMON_LIB) $(LIB)
+	$(link) $(DAEMON_LIBS) -lhiredis -lm -pthread
+
 $(LIB): $(call objects,tools/lib/*.c)
-	$(RM) $@
-	$(AR) rcs $@ $^
+$(DAEMON_LIB): $(call objects,tools/lib/daemon/*.c)
+$(LIB) $(DAEMON_LIB):
+	$(archive)
 
 # kbuild writes beside its sources, so it is given a tree of links to them.
 define link_module_sources

@@ -4,7 +4,7 @@
 CACHE ?= /var/cache/xrelay
 KSELFTEST := $(CACHE)/kernel-tools/tools/testing/selftests
 TEST_LIB := $(BUILD)/obj/selftests/lib.a
-TEST_FLAGS := -Iselftests/lib -isystem $(KSELFTEST)
+TEST_FLAGS := -Iselftests/lib -Itools/backend -isystem $(KSELFTEST)
 # A second make, started once the packages are installed.
 REMAKE := $(MAKE) -s -j$(shell nproc) --no-print-directory
 
@@ -13,8 +13,6 @@ REMAKE := $(MAKE) -s -j$(shell nproc) --no-print-directory
 $(BUILD)/obj/selftests/%.o: USER_FLAGS += $(TEST_FLAGS)
 
 $(TEST_LIB): $(call objects,selftests/lib/*.c)
-	$(RM) $@
-	$(AR) rcs $@ $^
 
 $(BUILD)/obj/selftests/%.bpf.o: BPF_FLAGS += -Iselftests/lib
 $(BUILD)/obj/selftests/%.bpf.o: selftests/%.bpf.c
@@ -57,17 +55,24 @@ demo:
 
 COLLECTIONS := selftests selftests/module selftests/devices selftests/recorded selftests/fleet
 TEST_PROGRAMS := $(basename $(filter-out %.bpf.c,$(wildcard $(COLLECTIONS:%=%/*.c))))
-TEST_SCRIPTS := $(filter-out %/check.sh %/lint.sh,$(wildcard $(COLLECTIONS:%=%/*.sh)))
-TEST_FILES := selftests/lib/probe.py tools/ctl/system/xrelayctl.bash Documentation/bpftool.rst Documentation/netlink/specs/xrelay.yaml \
+TEST_SCRIPTS := $(filter-out %/check.sh %/lint.sh,$(wildcard $(COLLECTIONS:%=%/*.sh) $(COLLECTIONS:%=%/*.py)))
+TEST_FILES := $(wildcard selftests/lib/*.py Documentation/openapi/*) \
+	 tools/ctl/system/xrelayctl.bash Documentation/bpftool.rst Documentation/netlink/specs/xrelay.yaml \
 	$(BUILD)/obj/selftests/dispatcher.bpf.o
 INSTALL_PATH ?= $(BUILD)/kselftest
 
 $(TEST_PROGRAMS:%=$(BUILD)/obj/%.o): | $(CACHE)/kernel-tools
 $(BUILD)/obj/selftests/crypto.o $(BUILD)/obj/selftests/module/kfuncs.o: $(BUILD)/include/crypto.skel.h
 
-$(TEST_PROGRAMS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_LIB) $(LIB)
+# The parts of the backend that stand alone.
+BACKEND_LIB := $(BUILD)/obj/tools/backend.a
+$(BACKEND_LIB): $(OPTIMIZER) $(call objects,tools/backend/roster.c)
+$(TEST_LIB) $(BACKEND_LIB):
+	$(archive)
+
+$(TEST_PROGRAMS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_LIB) $(BACKEND_LIB) $(LIB)
 	@mkdir -p $(@D)
-	$(link) -lbpf -lsodium -ljansson -pthread
+	$(link) -lbpf -lsodium -ljansson -lm -pthread
 
 kselftest: demo-files $(TEST_FILES) $(TEST_PROGRAMS:%=$(BUILD)/%)
 	mkdir -p $(INSTALL_PATH)
