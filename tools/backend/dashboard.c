@@ -8,9 +8,16 @@
 #include "counters.h"
 #include "plan.h"
 
+#define JAVASCRIPT "text/javascript; charset=utf-8"
+
 HTTP_BUILT_IN(dashboard_page, "tools/backend/web/index.html");
 HTTP_BUILT_IN(dashboard_script, "tools/backend/web/dashboard.js");
 HTTP_BUILT_IN(dashboard_style, "tools/backend/web/dashboard.css");
+HTTP_BUILT_IN(dashboard_common_module, "tools/backend/web/common.js");
+HTTP_BUILT_IN(dashboard_relays_module, "tools/backend/web/relays.js");
+HTTP_BUILT_IN(dashboard_costs_module, "tools/backend/web/costs.js");
+HTTP_BUILT_IN(dashboard_routes_module, "tools/backend/web/routes.js");
+HTTP_BUILT_IN(dashboard_player_module, "tools/backend/web/player.js");
 
 static int page(struct http_call *call)
 {
@@ -19,12 +26,45 @@ static int page(struct http_call *call)
 
 static int script(struct http_call *call)
 {
-	return http_file(call, "text/javascript; charset=utf-8", dashboard_script);
+	return http_file(call, JAVASCRIPT, dashboard_script);
 }
 
 static int style(struct http_call *call)
 {
 	return http_file(call, "text/css; charset=utf-8", dashboard_style);
+}
+
+static int common_module(struct http_call *call)
+{
+	return http_file(call, JAVASCRIPT, dashboard_common_module);
+}
+
+static int relays_module(struct http_call *call)
+{
+	return http_file(call, JAVASCRIPT, dashboard_relays_module);
+}
+
+static int costs_module(struct http_call *call)
+{
+	return http_file(call, JAVASCRIPT, dashboard_costs_module);
+}
+
+static int routes_module(struct http_call *call)
+{
+	return http_file(call, JAVASCRIPT, dashboard_routes_module);
+}
+
+static int player_module(struct http_call *call)
+{
+	return http_file(call, JAVASCRIPT, dashboard_player_module);
+}
+
+/* Without one, browsers ask for /favicon.ico, which lies outside a proxy's prefix. */
+static int icon(struct http_call *call)
+{
+	return http_file(
+		call, "image/svg+xml",
+		"<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'><path d='M3 3l10 10M13 3L3 13' stroke='#2c77e6' stroke-width='3'/></svg>");
 }
 
 static json_t *show_drops(const struct member *member)
@@ -147,6 +187,12 @@ const struct http_route dashboard_routes[] = {
 	{ EVHTTP_REQ_GET, "/", HTTP_ANYONE, page },
 	{ EVHTTP_REQ_GET, "/dashboard.js", HTTP_ANYONE, script },
 	{ EVHTTP_REQ_GET, "/dashboard.css", HTTP_ANYONE, style },
+	{ EVHTTP_REQ_GET, "/common.js", HTTP_ANYONE, common_module },
+	{ EVHTTP_REQ_GET, "/relays.js", HTTP_ANYONE, relays_module },
+	{ EVHTTP_REQ_GET, "/costs.js", HTTP_ANYONE, costs_module },
+	{ EVHTTP_REQ_GET, "/routes.js", HTTP_ANYONE, routes_module },
+	{ EVHTTP_REQ_GET, "/player.js", HTTP_ANYONE, player_module },
+	{ EVHTTP_REQ_GET, "/icon.svg", HTTP_ANYONE, icon },
 	{ EVHTTP_REQ_GET, "/api/v1/relays", HTTP_ADMIN, relays },
 	{ EVHTTP_REQ_GET, "/api/v1/costs", HTTP_ADMIN, costs },
 	{ EVHTTP_REQ_GET, "/api/v1/routes", HTTP_ADMIN, routes },
