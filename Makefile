@@ -27,8 +27,8 @@ skeleton = mkdir -p $(@D) && $(BPFTOOL) gen skeleton $< > $@
 archive = $(RM) $@ && $(AR) rcs $@ $^
 link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
-PRODUCTS := $(BUILD)/xrelay.bpf.o $(BUILD)/xrelay-loader $(BUILD)/xrelayctl $(BUILD)/xrelay-agent \
-	$(BUILD)/xrelay-backend
+SYSTEM_PROGRAMS := xrelay-loader xrelayctl xrelay-agent xrelay-backend
+PRODUCTS := $(addprefix $(BUILD)/,xrelay.bpf.o $(SYSTEM_PROGRAMS))
 LIB := $(BUILD)/obj/tools/lib.a
 DAEMON_LIB := $(BUILD)/obj/tools/daemon.a
 DAEMON_LIBS := -lsodium -ljansson -levent -levent_openssl -lssl -lcrypto -lsystemd
@@ -90,28 +90,33 @@ htmldocs:
 mandocs:
 	/usr/bin/python3 -m sphinx -q -W -b man Documentation $(BUILD)/man
 
-$(BUILD)/xrelay@.service: tools/ctl/system/xrelay@.service.in FORCE
+UNITS := $(notdir $(basename $(wildcard tools/*/system/*.service.in)))
+MAN_PAGES := $(notdir $(basename $(wildcard Documentation/man/*.rst)))
+vpath %.service.in $(wildcard tools/*/system)
+
+$(BUILD)/%.service: %.service.in FORCE
 	sed 's|@SBINDIR@|$(SBINDIR)|' $< > $@
 
 FORCE:
 
 # What is installed: mode, file, and where it goes.
 define for_each_installed
-	$(call $(1),755,$(BUILD)/xrelay-loader,$(SBINDIR)/xrelay-loader)
-	$(call $(1),755,$(BUILD)/xrelayctl,$(SBINDIR)/xrelayctl)
+	$(foreach name,$(SYSTEM_PROGRAMS),$(call $(1),755,$(BUILD)/$(name),$(SBINDIR)/$(name));)
+	$(foreach name,$(UNITS),$(call $(1),644,$(BUILD)/$(name),$(UNITDIR)/$(name));)
+	$(foreach name,$(MAN_PAGES),$(call $(1),644,$(BUILD)/man/$(name),$(call man_path,$(name)));)
 	$(call $(1),644,$(BUILD)/xrelay.bpf.o,$(PREFIX)/lib/xrelay/xrelay.bpf.o)
-	$(call $(1),644,$(BUILD)/xrelay@.service,$(UNITDIR)/xrelay@.service)
-	$(call $(1),644,$(BUILD)/man/xrelay-loader.8,$(PREFIX)/share/man/man8/xrelay-loader.8)
-	$(call $(1),644,$(BUILD)/man/xrelayctl.8,$(PREFIX)/share/man/man8/xrelayctl.8)
-	$(call $(1),644,$(BUILD)/man/xrelay.conf.5,$(PREFIX)/share/man/man5/xrelay.conf.5)
+	$(call $(1),644,tools/backend/system/xrelay-backend.conf,$(PREFIX)/lib/sysusers.d/xrelay-backend.conf)
 	$(call $(1),644,tools/ctl/system/xrelayctl.bash,$(PREFIX)/share/bash-completion/completions/xrelayctl)
 	$(call $(1),644,tools/ctl/system/example.conf,$(PREFIX)/share/doc/xrelay/examples/example.conf)
 endef
 
+man_path = $(PREFIX)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
 install_one = install -D -m $(1) $(2) "$(DESTDIR)$(3)"
-uninstall_one = $(RM) "$(DESTDIR)$(3)"
+unman_path = $(PREFIX)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
+install_one = $(RM) "$(DESTDIR)$(3)"
 
-install: all mandocs $(BUILD)/xrelay@.service
+install uninstall: .SHELLFLAGS = -ec
+install: all mandocs $(UNITS:%=$(BUILD)/%)
 	$(call for_each_installed,install_one)
 
 uninstall:

@@ -5,5 +5,8 @@ html_show_copyright: bool = False
 man_pages: list[tuple[str, str, str, list[str], int]] = [
     ("man/xrelay-loader.8", "xrelay-loader", "load, attach and upgrade the game relay", [], 8),
     ("man/xrelayctl.8", "xrelayctl", "configure and inspect the game relay", [], 8),
+    ("man/xrelay-agent.8", "xrelay-agent", "keep a game relay in a fleet", [], 8),
+    ("man/xrelay-backend.8", "xrelay-backend", "find routes for games through relays", [], 8),
+    ("man/xrelay-relays.json.5", "xrelay-relays.json", "the relays of a fleet", [], 5),
     ("man/xrelay.conf.5", "xrelay.conf", "settings of the game relay's service", [], 5),
 ]

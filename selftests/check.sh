@@ -10,12 +10,12 @@ build=$(realpath "$1")
 cache=$2
 logs=$build/logs
 suite=$build/kselftest/run_kselftest.sh
-vectors=$(realpath -m ../shared/vectors/route.json)
+vectors=$(realpath -m ../shared/vectors)
 collections=(-c xrelay)
 settings=()
 if [ -e "$vectors" ]; then
 	collections+=(-c xrelay/recorded)
-	settings+=("XRELAY_ROUTE_VECTORS=$vectors")
+	settings+=("XRELAY_ROUTE_VECTORS=$vectors/route.json" "XRELAY_CONTROL_VECTORS=$vectors/control.json")
 fi
 
 # verdict NAME COMMAND...: one result, at the depth of a single test case.
@@ -39,7 +39,7 @@ on_host() {
 	local seen
 
 	seen=$(dmesg | wc -l)
-	env "${settings[@]}" XRELAY_COUNTER_LOG="$logs/counters" "$suite" "${collections[@]}"
+	env "${settings[@]}" XRELAY_COUNTER_LOG="$logs/counters" "$suite" "${collections[@]}" -c xrelay/fleet
 	verdict 'every counter was provoked' every_counter_was_provoked
 	verdict 'no kernel warning' test -z \
 		"$(dmesg | tail -n "+$((seen + 1))" | grep -Ef selftests/lib/kernel-warnings | tee /dev/stderr)"

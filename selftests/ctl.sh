@@ -20,7 +20,7 @@ test_help_and_exit_codes() {
 	exits 2 xrelayctl peer add
 	exits 2 xrelayctl stats now
 	exits 3 xrelayctl stats
-	refuses '^\{"error": "no relay is pinned' xrelayctl stats --json
+	refuses '^\{"error": ".*: no relay is pinned' xrelayctl stats --json
 	load
 	exits 3 xrelayctl session show 1
 	exits 3 xrelayctl peer delete 192.0.2.1:1

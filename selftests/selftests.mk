@@ -136,9 +136,14 @@ $(BUILD)/bench/bench: $(addprefix $(BUILD)/obj/selftests/bench/,main.o measure.o
 	@mkdir -p $(@D)
 	$(link) -lbpf -lsodium
 
-bench-files: all $(BUILD)/bench/bench $(BUILD)/bench/stubbed.bpf.o $(GUEST_MODULE)
+$(BUILD)/bench/world: $(BUILD)/obj/selftests/bench/world.o $(TEST_LIB) $(BACKEND_LIB) $(LIB)
+	@mkdir -p $(@D)
+	$(link) -lm
+
+bench-files: all $(addprefix $(BUILD)/bench/,bench stubbed.bpf.o world) $(GUEST_MODULE)
+	cp $(PRODUCTS) selftests/bench/services.py selftests/lib/*.py $(BUILD)/bench/
 
 bench:
-	@selftests/setup/packages.sh build guest
+	@selftests/setup/packages.sh build guest check
 	@$(REMAKE) $(if $(PEER),$(BUILD)/bench/bench,bench-files)
 	@selftests/bench/run.sh $(BUILD) $(CACHE) $(PEER)

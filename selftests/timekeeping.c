@@ -20,6 +20,9 @@ RELAY_TEST(timekeeping, nothing_is_relayed_before_the_first_state)
 	r->state.timestamp = 10;
 	relay_apply(r);
 	EXPECT_EQ(XDP_DROP, relay_run(r));
+	r->config.accept_zero_ping_key = true;
+	relay_apply(r);
+	EXPECT_EQ(XDP_TX, relay_run(r));
 	memset(r->state.ping_key, 7, XRELAY_KEY_SIZE);
 	relay_apply(r);
 	EXPECT_EQ(XDP_DROP, relay_run(r));

@@ -54,8 +54,8 @@ class Backend:
                     "XRELAY_API_KEY": env.get("XRELAY_API_KEY", API_KEY)}
         self.address, self.tls = (host, int(self.env["HTTP_PORT"])), tls
 
-    def launch(self):
-        self.process = Process("xrelay-backend", env=self.env)
+    def launch(self, **options):
+        self.process = Process("xrelay-backend", env=self.env, **options)
         return self.process
 
     def start(self):

@@ -170,6 +170,7 @@ class Match:
         return self.backend.history("player")[-1]["route"]
 
     def lost(self):
+        time.sleep(0.5)
         self.playing = False
         self.sender.join()
         time.sleep(1)

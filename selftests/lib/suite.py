@@ -7,6 +7,7 @@ Whatever a test starts or mounts is gone when it ends, and no packet can leave.
 import concurrent.futures
 import os
 import pathlib
+import resource
 import signal
 import subprocess
 import sys
@@ -82,6 +83,7 @@ def run_isolated(test):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         del os.environ[name]
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     run("mount", "-t", "tmpfs", "tmpfs", "/run")
     run("mount", "-t", "bpf", "bpf", "/sys/fs/bpf")
     run("ip", "link", "set", "lo", "up")

@@ -5,7 +5,7 @@
 # and the game's two ends hang off eth1, at the other end of the cable.
 exec >>/srv/log 2>&1
 set -exo pipefail
-trap 'set +e; journalctl -q -b -n 30 -u "xrelay@*"; dmesg; sync; systemctl poweroff -f' EXIT
+trap 'set +e; journalctl -q -b -n 30 -u "xrelay*"; dmesg; sync; systemctl poweroff -f' EXIT
 export DEBIAN_FRONTEND=noninteractive
 
 holds() {
@@ -69,6 +69,39 @@ upgrade_under_traffic() {
 	holds '.max_client_ports == 77' config show
 }
 
+# logged COUNT TEXT: the fleet's units come to have said it so often.
+logged() {
+	# shellcheck disable=SC2016 # for the inner shell
+	timeout 120 sh -c 'until [ "$(journalctl -u "xrelay-*" | grep -c "$1")" = "$0" ]; do sleep 1; done' "$@"
+}
+
+# As the manual has it, with one host for both.
+join_a_fleet() {
+	xrelayctl fleet init /srv/fleet https://192.0.2.1 here=192.0.2.1:40000
+	cp -p /srv/fleet/{backend.env,relays.json} /etc/xrelay/
+	install -d -m 750 -g xrelay-backend /etc/xrelay/tls
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=backend \
+		-addext subjectAltName=IP:192.0.2.1 -keyout /srv/key.pem -out /etc/xrelay/tls/certificate.pem
+	install -m 640 -g xrelay-backend /srv/key.pem /etc/xrelay/tls/key.pem
+	cp -p /srv/fleet/relays/here.env /etc/xrelay/agent.env
+	printf 'XRELAY_CA_FILE=/etc/xrelay/tls/certificate.pem\r\nXRELAY_DRAIN_SECONDS=3\r\n' >>/etc/xrelay/agent.env
+	systemctl enable --now xrelay-backend xrelay-agent@eth0
+	logged 1 'is in the fleet'
+	holds '.key_id > 2147483647 and .secret_key_fingerprint == null' config show
+	systemctl reload xrelay-backend
+	logged 2 'the fleet has 1 relays'
+
+	systemctl restart xrelay-agent@eth0
+	logged 2 'is in the fleet'
+	dpkg -i /srv/second/xrelay-agent_*.deb
+	logged 3 'is in the fleet'
+	dpkg -i /srv/second/xrelay-backend_*.deb
+	logged 3 'the fleet has 1 relays'
+	logged 0 draining
+	systemctl stop xrelay-agent@eth0
+	logged 1 draining
+}
+
 rejected_signature() {
 	systemctl stop xrelay@eth0
 	xrelay-loader unload
@@ -85,7 +118,9 @@ rejected_signature() {
 
 purge() {
 	ip netns delete xrelay
-	dpkg --purge xrelay xrelay-dkms
+	dpkg --purge xrelay-agent xrelay xrelay-dkms
+	[ -e /etc/xrelay/backend.env ]
+	dpkg --purge xrelay-backend
 	[[ $(ip link show eth0) != *xdp* ]]
 	[ -z "$(find / /run /sys/fs/bpf /sys/module -xdev -path /srv -prune -o -iname '*xrelay*' -print | tee -a /srv/log)" ]
 }
@@ -100,6 +135,7 @@ fi
 systemctl is-active xrelay@eth0
 add_ends
 upgrade_under_traffic
+join_a_fleet
 rejected_signature
 purge
 set +x

@@ -15,7 +15,8 @@ failed=0
 make_system() {
 	local needs deb
 
-	needs=$(for deb in "$build"/deb/xrelay{,-dkms}_*.deb; do dpkg-deb -f "$deb" Depends; done | paste -sd ,)
+	needs=$(for deb in "$build"/deb/*.deb; do dpkg-deb -f "$deb" Depends; done |
+		tr , '\n' | grep -v xrelay | sort -u | paste -sd ,)
 	[ "$(cat "$system/.needs" 2>/dev/null)" != "$needs" ] || return 0
 	rm -rf "$system"
 	# shellcheck disable=SC2016 # for apt, and for the hook's shell
@@ -104,7 +105,7 @@ test_5_headers_without_a_vmlinux() {
 # The same packages under a later version.
 repack() {
 	dpkg-deb -R "$1" "$work/package"
-	sed -i 's/^Version: .*/&+1/' "$work/package/DEBIAN/control"
+	sed -i -e 's/^Version: .*/&+1/' -e 's/(= [^)]*/&+1/g' "$work/package/DEBIAN/control"
 	dpkg-deb -Znone -b "$work/package" "$2" >/dev/null
 	rm -r "$work/package"
 }
@@ -114,7 +115,8 @@ test_6_a_clean_system_installs_reboots_upgrades_and_purges() {
 
 	mount_system
 	mkdir -p "$root"/srv/{first,second}
-	for deb in "$build"/deb/xrelay{,-dkms}_*.deb; do
+	for deb in "$build"/deb/*.deb; do
+		[[ $deb != *-dbgsym_* ]] || continue
 		cp "$deb" "$root/srv/first/"
 		repack "$deb" "$root/srv/second"
 	done

@@ -3,58 +3,23 @@
  * Replays matrices recorded from Network Next's backend and relay-xdp's, from the file
  * that XRELAY_CONTROL_VECTORS names. The recordings are not part of this tree.
  */
-#include <jansson.h>
 #include <kselftest_harness.h>
-#include <sodium.h>
 
 #include "fatal.h"
 #include "matrix_reader.h"
 #include "optimizer/matrix.h"
+#include "vectors.h"
 #include "world.h"
 
-static const char *text(const json_t *object, const char *name)
-{
-	return json_string_value(json_object_get(object, name)) ?: "";
-}
-
-static __u64 number(const json_t *object, const char *name)
-{
-	const json_t *value = json_object_get(object, name);
-
-	return json_is_integer(value) ? (__u64)json_integer_value(value) :
-					strtoull(text(object, name), NULL, 16);
-}
-
-static __u64 element(const json_t *object, const char *name, size_t index)
-{
-	return json_integer_value(json_array_get(json_object_get(object, name), index));
-}
-
-static struct bytes bytes(const json_t *object, const char *name)
-{
-	const char *hex = text(object, name);
-	struct bytes result = { allocated(malloc(strlen(hex) / 2 + 1)), strlen(hex) / 2 };
-
-	sodium_hex2bin(result.data, result.size, hex, strlen(hex), NULL, NULL, NULL);
-	return result;
-}
-
-static bool bytes_are(const json_t *object, const char *name, const __u8 *data, size_t size)
-{
-	struct bytes recorded = bytes(object, name);
-	bool same = recorded.size == size && !memcmp(recorded.data, data, size);
-
-	free(recorded.data);
-	return same;
-}
+#define RECORDED(name) vectors("XRELAY_CONTROL_VECTORS", name)
 
 static void load_relay(struct fleet_relay *relay, const json_t *item)
 {
 	relay->id = number(item, "id");
 	endpoint_parse(&relay->address, text(item, "address"));
 	snprintf(relay->name, sizeof(relay->name), "%s", text(item, "name"));
-	relay->latitude = json_number_value(json_object_get(item, "latitude"));
-	relay->longitude = json_number_value(json_object_get(item, "longitude"));
+	relay->latitude = real(item, "latitude");
+	relay->longitude = real(item, "longitude");
 	relay->datacenter_id = number(item, "datacenter_id");
 	relay->price = number(item, "price");
 	relay->dest = json_is_true(json_object_get(item, "dest"));
@@ -151,20 +116,17 @@ static bool reads_as(struct bytes written, const json_t *vector, struct world wo
 
 FIXTURE(recorded)
 {
-	json_t *all;
 	const json_t *matrices;
 };
 
 FIXTURE_SETUP(recorded)
 {
-	self->all = json_load_file(getenv("XRELAY_CONTROL_VECTORS") ?: "", 0, NULL);
-	self->matrices = json_object_get(self->all, "matrices");
+	self->matrices = RECORDED("matrices");
 	ASSERT_LT(0, json_array_size(self->matrices));
 }
 
 FIXTURE_TEARDOWN(recorded)
 {
-	json_decref(self->all);
 }
 
 TEST_F(recorded, route_hashes)
@@ -172,7 +134,7 @@ TEST_F(recorded, route_hashes)
 	const json_t *item;
 	size_t i;
 
-	json_array_foreach(json_object_get(self->all, "route_hashes"), i, item) {
+	json_array_foreach(RECORDED("route_hashes"), i, item) {
 		struct route route = load_route(item);
 
 		EXPECT_EQ(number(item, "hash"), route_hash(&route));
@@ -207,8 +169,10 @@ TEST_F(recorded, route_matrices)
 	json_array_foreach(self->matrices, i, vector) {
 		struct world world = load_world(vector);
 		struct bytes ours = write_route_matrix(vector, world);
-		struct bytes theirs = bytes(vector, "route_matrix");
+		size_t size = strlen(text(vector, "route_matrix")) / 2;
+		struct bytes theirs = { allocated(malloc(size + 1)), size };
 
+		bytes(vector, "route_matrix", theirs.data, size);
 		EXPECT_TRUE(reads_as(theirs, vector, world, vector));
 		EXPECT_TRUE(reads_as(ours, vector, world, NULL));
 		/* We never write an attachment. */

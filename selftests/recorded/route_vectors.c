@@ -3,54 +3,10 @@
  * Replays frames recorded from Network Next's relay and relay-xdp, from the file
  * that XRELAY_ROUTE_VECTORS names. The recordings are not part of this tree.
  */
-#include <jansson.h>
-#include <sodium.h>
-
 #include "harness.h"
+#include "vectors.h"
 
-static json_t *vectors(const char *name)
-{
-	json_t *all = json_load_file(getenv("XRELAY_ROUTE_VECTORS") ?: "", 0, NULL);
-
-	return json_object_get(all, name);
-}
-
-static const char *text(const json_t *object, const char *name)
-{
-	return json_string_value(json_object_get(object, name)) ?: "";
-}
-
-static __u64 number(const json_t *object, const char *name)
-{
-	const json_t *value = json_object_get(object, name);
-
-	return json_is_integer(value) ? (__u64)json_integer_value(value) :
-					strtoull(text(object, name), NULL, 16);
-}
-
-static size_t bytes(const json_t *object, const char *name, void *buffer, size_t size)
-{
-	sodium_hex2bin(buffer, size, text(object, name), strlen(text(object, name)), ":", &size,
-		       NULL);
-	return size;
-}
-
-static bool bytes_are(const json_t *object, const char *name, const void *expected, size_t size)
-{
-	__u8 buffer[FRAME_MAX];
-
-	return bytes(object, name, buffer, sizeof(buffer)) == size &&
-	       !memcmp(buffer, expected, size);
-}
-
-static struct endpoint endpoint(const char *string)
-{
-	char *address = strdupa(string), *port = strchr(address, ':');
-
-	if (port)
-		*port++ = '\0';
-	return (struct endpoint){ inet_addr(address), htons(port ? strtoul(port, NULL, 10) : 0) };
-}
+#define RECORDED(name) vectors("XRELAY_ROUTE_VECTORS", name)
 
 static void set_state(struct relay *r, const json_t *state)
 {
@@ -181,7 +137,7 @@ FIXTURE(recorded)
 
 FIXTURE_SETUP(recorded)
 {
-	self->scenarios = vectors("scenarios");
+	self->scenarios = RECORDED("scenarios");
 	ASSERT_NE(NULL, self->scenarios);
 }
 
@@ -205,7 +161,7 @@ RELAY_TEST(recorded, every_scenario_is_reproduced)
 
 RELAY_TEST(recorded, no_faulty_scenario_is_reproduced)
 {
-	const json_t *scenarios = vectors("legacy_scenarios"), *scenario;
+	const json_t *scenarios = RECORDED("legacy_scenarios"), *scenario;
 	size_t i;
 
 	json_array_foreach(scenarios, i, scenario) {
@@ -223,7 +179,7 @@ RELAY_TEST(recorded, no_faulty_scenario_is_reproduced)
 RELAY_TEST(recorded, primitives)
 {
 	__u8 key[XRELAY_KEY_SIZE], nonce[XRELAY_NONCE_SIZE], plain[71], result[111];
-	const json_t *primitives = vectors("primitives"), *item;
+	const json_t *primitives = RECORDED("primitives"), *item;
 	int checked = 0;
 
 	for_each_primitive("stamps") {

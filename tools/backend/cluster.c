@@ -33,11 +33,11 @@ static struct stream {
 	[SHARED_SLICE] = { "xrelay-1-slices", history_shared, 0, 0, "0", 0 },
 };
 
-static void announce(void);
+static void rejoin(void);
 static void read_streams(void);
 
 /* A read that waits for news takes up its connection. */
-static struct redis commands = { .opened = announce }, news = { .opened = read_streams };
+static struct redis commands = { .opened = rejoin }, news = { .opened = read_streams };
 static struct candidate self, leader, front_runner;
 static struct bytes leader_costs;
 static bool voted;
@@ -106,6 +106,12 @@ static void announce(void)
 	redis_ask(&commands, NULL, "EXPIRE " INSTANCES_KEY " 180", now / 60);
 	redis_ask(&commands, open_vote, "HGETALL " ELECTION_KEY, period - 1);
 	redis_ask(&commands, close_vote, "HGETALL " ELECTION_KEY, period);
+}
+
+static void rejoin(void)
+{
+	voted = false;
+	announce();
 }
 
 static void take_costs(const redisReply *reply)
@@ -182,7 +188,6 @@ static void read_streams(void)
 
 static void tick(void)
 {
-	voted &= commands.context != NULL;
 	announce();
 	redis_tick(&commands);
 	redis_tick(&news);

@@ -171,8 +171,8 @@ static void write_history(FILE *stream, const struct link_history *history)
 	for (int figure = 0; figure < 3; figure++) {
 		for (size_t i = 0; i < LINK_HISTORY; i++) {
 			struct control_link link = history->samples[i];
-			float value = (float[]){ link.rtt, link.jitter,
-						 link_loss_percent(link) }[figure];
+			const float figures[] = { link.rtt, link.jitter, link_loss_percent(link) };
+			float value = figures[figure];
 
 			fprintf(stream, value == (int)value ? "%s%.1f" : "%s%.8g", i ? ", " : "[",
 				value);

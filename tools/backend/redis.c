@@ -47,10 +47,10 @@ static void replied(redisAsyncContext *context, void *answer, void *done)
 	}
 	redis->silent_ticks = 0;
 	if (done)
-		((void (*)(const redisReply *))done)(reply);
+		((redis_done_t *)done)(reply);
 }
 
-void redis_ask(struct redis *redis, void (*done)(const redisReply *reply), const char *format, ...)
+void redis_ask(struct redis *redis, redis_done_t *done, const char *format, ...)
 {
 	va_list arguments;
 

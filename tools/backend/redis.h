@@ -16,10 +16,12 @@ struct redis {
 	unsigned int silent_ticks;
 };
 
+typedef void redis_done_t(const struct redisReply *reply);
+
 void redis_start(void);
 /* Call it every second: it connects, or gives up a connection that has gone silent. */
 void redis_tick(struct redis *redis);
 /* Does nothing while it is down. @done is optional, and is not called with an error. */
-void redis_ask(struct redis *redis, void (*done)(const redisReply *reply), const char *format, ...);
+void redis_ask(struct redis *redis, redis_done_t *done, const char *format, ...);
 
 #endif /* XRELAY_BACKEND_REDIS_H */

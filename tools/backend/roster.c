@@ -8,7 +8,9 @@
 
 const char *relay_status_name(enum relay_status status)
 {
-	return (const char *[]){ "offline", "shutting down", "online" }[status];
+	static const char *const names[] = { "offline", "shutting down", "online" };
+
+	return names[status];
 }
 
 void position_on_sphere(float position[3], float latitude, float longitude)
@@ -116,12 +118,13 @@ struct roster *roster_new(struct fleet *fleet, const __u8 *backend_private_key, 
 /* Returns the highest round trip of those kept, and their mean jitter and loss. */
 static struct control_link history_add(struct link_history *history, struct control_link sample)
 {
-	struct control_link *place = &history->samples[history->count++ % LINK_HISTORY];
-	size_t kept = history->count < LINK_HISTORY ? history->count : LINK_HISTORY;
+	struct control_link *place = &history->samples[history->count % LINK_HISTORY];
+	size_t kept = history->count < LINK_HISTORY ? history->count + 1 : LINK_HISTORY;
 	bool highest_leaves = place->rtt == history->highest_rtt;
 
 	history->jitter_sum += sample.jitter - place->jitter;
 	history->loss_sum += sample.loss - place->loss;
+	history->count++;
 	*place = sample;
 	if (highest_leaves || sample.rtt > history->highest_rtt) {
 		bool search = sample.rtt < history->highest_rtt;

@@ -75,9 +75,8 @@ static __u32 floor_between(const struct gate *first, const struct gate *last)
 				      first->cost + between + last->cost + ROUTE_OVERHEAD_MS;
 }
 
-#define for_each_gate(each, gates)                                                             \
-	for (const struct gate *each = (gates)->list; (each) < (gates)->list + (gates)->count; \
-	     (each)++)
+#define for_each_gate(each, gates) \
+	for (__auto_type(each) = &(gates)->list[0]; (each) < (gates)->list + (gates)->count; (each)++)
 
 __u32 search_floor(const struct search *search)
 {

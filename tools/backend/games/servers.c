@@ -4,15 +4,16 @@
 #include "daemon/rate_limit.h"
 #include "games.h"
 
-/* For each of the KEYED_SLOTS. When all are taken, the oldest report goes. */
+/* When all the ways of a set are taken, its oldest report goes. */
+#define SETS 65536
 #define WAYS 8
 
-static struct server_report reports[KEYED_SLOTS][WAYS];
+static struct server_report reports[SETS][WAYS];
 
 /* Where this server's report is, or would go. */
 static struct server_report *place_for(__be32 address, __be16 port)
 {
-	struct server_report *set = reports[keyed_slot((__u32[]){ address, port }, 8)];
+	struct server_report *set = reports[keyed_hash((__u32[]){ address, port }, 8) % SETS];
 	struct server_report *oldest = set;
 
 	for (struct server_report *report = set; report < set + WAYS; report++) {

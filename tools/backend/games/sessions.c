@@ -4,8 +4,8 @@
 
 #include "games.h"
 
-#define DEFAULT_LIFETIME (4 * 3600)
-#define MAX_LIFETIME (7 * 86400)
+#define DEFAULT_LIFETIME (4L * 3600)
+#define MAX_LIFETIME (7L * 86400)
 #define DEFAULT_KBPS 1024
 #define MAX_KBPS 10000000
 

@@ -44,7 +44,7 @@ static int read_request(struct http_call *call, struct slice *slice)
 		    (slice->claims.end == GAME_SERVER ? GAME_SERVER_RELAYS : GAME_CLIENT_RELAYS))
 		return http_fail(call, HTTP_BADREQUEST,
 				 "a report lists at most 16 relays, and a server's 8");
-	if (!rate_limit_take(&reports_per_ticket, keyed_slot(slice->keys.message, XRELAY_KEY_SIZE)))
+	if (!rate_limit_take(&reports_per_ticket, keyed_hash(slice->keys.message, XRELAY_KEY_SIZE)))
 		return http_fail(call, HTTP_TOO_MANY, "a ticket may report ten times a second");
 	slice->outside = slice->claims.end == GAME_SERVER ?
 				 (struct endpoint){ slice->claims.server_address,

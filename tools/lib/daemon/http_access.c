@@ -55,8 +55,8 @@ void http_access_start(const char *api_variable)
 		errx(EXIT_FAILURE, "games may hold %s, so give " ADMIN_VARIABLE " another value",
 		     api_variable);
 	for (char *word = strtok_r(strdupa(list), ", ", &rest); word;
-	     word = strtok_r(NULL, ", ", &rest))
-		if (proxy_count == MAX_PROXIES || !ip_prefix_parse(&proxies[proxy_count++], word))
+	     word = strtok_r(NULL, ", ", &rest), proxy_count++)
+		if (proxy_count == MAX_PROXIES || !ip_prefix_parse(&proxies[proxy_count], word))
 			errx(EXIT_FAILURE,
 			     "XRELAY_TRUSTED_PROXIES: at '%s': list up to %d of ADDRESS or ADDRESS/BITS",
 			     word, MAX_PROXIES);
@@ -70,9 +70,9 @@ bool http_is_proxy(const struct in6_addr *address)
 	return false;
 }
 
-size_t http_address_slot(const struct in6_addr *address)
+__u64 http_address_hash(const struct in6_addr *address)
 {
-	return keyed_slot(address, IN6_IS_ADDR_V4MAPPED(address) ? sizeof(*address) : 8);
+	return keyed_hash(address, IN6_IS_ADDR_V4MAPPED(address) ? sizeof(*address) : 8);
 }
 
 /* Each proxy appends its own client, so the last that is no proxy of ours is the true one. */
@@ -125,11 +125,11 @@ int http_check_access(struct http_call *call, enum http_access access)
 		evhttp_find_header(evhttp_request_get_input_headers(call->request),
 				   "Authorization");
 	const struct secret *needed = access == HTTP_API ? &api : &admin;
-	size_t slot = http_address_slot(&call->client);
+	__u64 party = http_address_hash(&call->client);
 	__u8 given[crypto_generichash_BYTES];
 
 	if (authorization) {
-		if (rate_limit_is_spent(&wrong_secrets, slot))
+		if (rate_limit_is_spent(&wrong_secrets, party))
 			return http_fail(call, HTTP_TOO_MANY,
 					 "too many wrong secrets from this address: wait a second");
 		presented(given, authorization);
@@ -137,11 +137,13 @@ int http_check_access(struct http_call *call, enum http_access access)
 			return 0;
 		if (secret_is(&api, given))
 			return http_fail(call, HTTP_FORBIDDEN, "this needs " ADMIN_VARIABLE);
-		rate_limit_take(&wrong_secrets, slot);
+		rate_limit_take(&wrong_secrets, party);
 	}
 	http_header(call, "WWW-Authenticate",
 		    access == HTTP_READER ? "Basic realm=\"xrelay\"" : "Bearer");
-	return http_fail(call, HTTP_UNAUTHORIZED, "%s %s as 'Authorization: Bearer SECRET'",
-			 needed->set ? "send" : "give the daemon, and then send,",
-			 needed->variable);
+	if (!needed->set)
+		return http_fail(call, HTTP_UNAUTHORIZED, "this is closed until the daemon is given %s",
+				 needed->variable);
+	return http_fail(call, HTTP_UNAUTHORIZED, "the secret is %s: send %s as a bearer token",
+			 authorization ? "wrong" : "missing", needed->variable);
 }

@@ -17,6 +17,7 @@
 
 #define MAX_CONNECTIONS 20000
 #define MAX_PER_ADDRESS 2048
+#define ADDRESS_SLOTS (1 << 20)
 #define SPARE_DESCRIPTORS 256
 /* For an answer to leave and the next request to arrive. */
 #define REQUEST_SECONDS 30
@@ -36,7 +37,7 @@ struct connection {
 static TAILQ_HEAD(, connection) connections = TAILQ_HEAD_INITIALIZER(connections);
 static struct connection **by_descriptor;
 static size_t count, capacity, descriptors;
-static __u16 per_address[KEYED_SLOTS];
+static __u16 per_address[ADDRESS_SLOTS];
 static const struct timeval *request_time;
 static SSL_CTX *tls;
 
@@ -134,7 +135,7 @@ static void adopt(evutil_socket_t unused, short what, void *data)
 		return;
 	}
 	peer = ip_of_sockaddr(evhttp_connection_get_addr(connection->http));
-	connection->slot = http_address_slot(&peer);
+	connection->slot = http_address_hash(&peer) % ADDRESS_SLOTS;
 	connection->surplus = per_address[connection->slot]++ >= MAX_PER_ADDRESS &&
 			      !http_is_proxy(&peer);
 	by_descriptor[connection->fd] = connection;

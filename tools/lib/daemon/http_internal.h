@@ -10,8 +10,8 @@
 /* http_access.c */
 void http_access_start(const char *api_variable);
 bool http_is_proxy(const struct in6_addr *address);
-/* A slot for the address, or for its /64, which one party commonly holds. */
-size_t http_address_slot(const struct in6_addr *address);
+/* Of the address, or of its /64, which one party commonly holds. */
+__u64 http_address_hash(const struct in6_addr *address);
 struct in6_addr http_client_address(struct evhttp_request *request);
 /* 0, or the status of a refusal that it has filled in. */
 int http_check_access(struct http_call *call, enum http_access access);

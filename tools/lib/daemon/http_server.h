@@ -54,8 +54,8 @@ struct http_call {
 /* Lists end with {}. */
 struct http_route {
 	enum evhttp_cmd_type method;
-	const char *path;
 	enum http_access access;
+	const char *path;
 	/* Returns the status. */
 	int (*handle)(struct http_call *call);
 };
@@ -105,7 +105,7 @@ bool http_parameter(struct http_call *call, const char *name, char *text, size_t
 
 /* Defines @name as the text of a file of the source tree. */
 #define HTTP_BUILT_IN(name, path)                                         \
-	extern const char name[];                                         \
+	extern const char(name)[];                                         \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n" \
 		".byte 0\n.popsection")
 
