@@ -26,7 +26,8 @@ class Connection:
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def send(self, path, body=b"", secret=None, method="POST"):
-        self.socket.sendall((f"{method} {path} HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n"
+        self.socket.sendall((f"{method} {path} HTTP/1.1\r\nHost: x\r\n"
+                             f"Content-Length: {len(body)}\r\n"
                              + (f"Authorization: Bearer {secret}\r\n" if secret else "")
                              + "\r\n").encode() + body)
         return self

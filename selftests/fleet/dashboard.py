@@ -187,19 +187,9 @@ def behind_prefix(backend):
     return "http://%s:%d/fleet/" % proxy.server_address
 
 
-def report(backend, end, *figures):
-    """Tickets may share a slot of the rate limit, so even a new one can be told to wait."""
-    def answered():
-        answer = backend.ask("POST", "/api/v1/update", end.report(*figures))
-        assert answer.status in (200, 429), answer
-        return answer.status == 200 and end.read(answer.body)
-
-    wait_for(answered)
-
-
 def start_match(backend, fleet, label, last):
     tickets = backend.new_session(label=label)
-    report(backend, End(tickets["server_ticket"]), {fleet[last].id: 1})
+    End(tickets["server_ticket"]).update(backend, {fleet[last].id: 1})
     return End(tickets["client_ticket"])
 
 
@@ -444,7 +434,7 @@ def test_a_thousand_relays_and_two_thousand_slices():
     for step in range(2000):
         if step % 25 == 0:
             client = start_match(backend, fleet, "marathon", relays[-1].name)
-        report(backend, client, {relays[900].id: 5}, 80 + 20 * math.sin(step / 70),
+        client.update(backend, {relays[900].id: 5}, 80 + 20 * math.sin(step / 70),
                chance.uniform(24, 28) if step % 25 else DEAD, 0)
     page.go("player", label="marathon")
     page.shows("2,000 slices")

@@ -309,7 +309,7 @@ def test_any_sequence_of_reports_gives_a_sound_route():
         game.serve(**{name: path() for name in "abcd"})
         for _ in range(20):
             game.near = {name: path() for name in rng.sample("abcd", rng.randrange(5))}
-            kind, relays, _ = game.slice(direct=path(), route=path(), flags=rng.choice([0, 1, 1, 2]))
+            kind, relays, _ = game.slice(direct=path(), route=path(), flags=rng.randrange(3))
             assert len(game.update.tokens) == (0 if kind == DIRECT else len(relays) + 2)
             assert kind != CONTINUE or relays == route
             assert len(set(relays)) == len(relays) and "bc" not in relays and "cb" not in relays

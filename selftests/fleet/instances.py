@@ -22,8 +22,8 @@ def start_redis(*options):
 
 
 def start_instances(fleet, count, **env):
-    return [fleet.backend(**{"HTTP_PORT": 8000 + n, "REDIS_HOSTNAME": "localhost:6379", **env}).start()
-            for n in range(count)]
+    env = {"REDIS_HOSTNAME": "localhost:6379", **env}
+    return [fleet.backend(**{"HTTP_PORT": 8000 + n, **env}).start() for n in range(count)]
 
 
 def leaders(instances):
@@ -45,7 +45,7 @@ def test_killing_the_leader_and_then_redis():
     server, fleet = start_redis(), chain()
     instances = start_instances(fleet, 3)
     wait_for(lambda: leaders(instances) == [1, 0, 0])
-    responses = [relay.update(instance) for relay, instance in zip(fleet.relays.values(), instances)]
+    responses = [fleet[name].update(instance) for name, instance in zip("abc", instances)]
     assert len({response.ping_key for response in responses}) == 1
     assert set.intersection(*(set(response.magics) for response in responses))
     for instance in instances:

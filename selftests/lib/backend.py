@@ -87,7 +87,8 @@ class Backend:
         return self.get("/api/v1/history", label=label).json["slices"]
 
     def new_session(self, **order):
-        answer = self.ask("POST", "/api/v1/sessions", {"server_address": "192.0.2.20:50000", **order},
+        answer = self.ask("POST", "/api/v1/sessions",
+                          {"server_address": "192.0.2.20:50000", **order},
                           secret=self.env["XRELAY_API_KEY"])
         assert answer.status == 201, answer
         return answer.json

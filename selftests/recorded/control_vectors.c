@@ -41,16 +41,14 @@ TEST(keys_and_ids)
 {
 	const json_t *item;
 
-	for_each_recorded(item, "key_derivation")
-	{
+	for_each_recorded(item, "key_derivation") {
 		struct fleet_secret relay = secret_of(item, true), backend = secret_of(item, false);
 
 		EXPECT_EQ(0, memcmp(&relay, &backend, sizeof(relay)));
 		EXPECT_TRUE(bytes_are(item, "secret_key_a", relay.token_keys[TOKEN_KEY_A], 32));
 		EXPECT_TRUE(bytes_are(item, "secret_key_b", relay.token_keys[TOKEN_KEY_B], 32));
 	}
-	for_each_recorded(item, "relay_ids")
-	{
+	for_each_recorded(item, "relay_ids") {
 		EXPECT_EQ(number(item, "id"), endpoint_relay_id(endpoint(text(item, "address"))));
 	}
 }
@@ -92,8 +90,7 @@ TEST(updates_are_written_and_read)
 	__u8 body[CONTROL_MAX_SIZE], plain[CONTROL_MAX_SIZE], nonce[XRELAY_NONCE_SIZE];
 	const json_t *item;
 
-	for_each_recorded(item, "update_requests")
-	{
+	for_each_recorded(item, "update_requests") {
 		struct fleet_secret relay = secret_for(item, true),
 				    backend = secret_for(item, false);
 		struct control_update update = load_update(json_object_get(item, "fields"), NULL);
@@ -116,8 +113,7 @@ TEST(bad_updates_are_refused)
 	__u8 body[CONTROL_MAX_SIZE], plain[CONTROL_MAX_SIZE];
 	const json_t *item;
 
-	for_each_recorded(item, "bad_update_requests")
-	{
+	for_each_recorded(item, "bad_update_requests") {
 		struct fleet_secret secret = secret_for(item, false);
 		size_t size = bytes(item, "body", body, sizeof(body));
 		struct control_update update;
@@ -143,10 +139,11 @@ static struct control_response load_response(const json_t *fields)
 	};
 	const json_t *item;
 
-	for_each_in(item, json_object_get(fields, "relays")) peers[response.peer_count++] =
-		(struct control_peer){ number(item, "id"),
-				       control_address(endpoint(text(item, "address"))),
-				       number(item, "internal") };
+	for_each_in(item, json_object_get(fields, "relays"))
+		peers[response.peer_count++] =
+			(struct control_peer){ number(item, "id"),
+					       control_address(endpoint(text(item, "address"))),
+					       number(item, "internal") };
 	snprintf(response.target_version, sizeof(response.target_version), "%s",
 		 text(fields, "target_version"));
 	bytes(fields, "upcoming_magic", response.magics[MAGIC_NEXT], 8);
@@ -164,8 +161,7 @@ TEST(responses_are_written_and_read)
 	__u8 body[CONTROL_MAX_SIZE], again[CONTROL_MAX_SIZE];
 	const json_t *item;
 
-	for_each_recorded(item, "update_responses")
-	{
+	for_each_recorded(item, "update_responses") {
 		struct control_response response = load_response(json_object_get(item, "fields"));
 		struct fleet_secret secret = secret_for(item, true);
 		size_t size = control_response_write(body, &response);
@@ -189,8 +185,7 @@ TEST(ping_statistics)
 {
 	const json_t *item, *ping;
 
-	for_each_recorded(item, "ping_stats")
-	{
+	for_each_recorded(item, "ping_stats") {
 		struct ping_history history = {};
 		struct ping_figures figures;
 
@@ -217,8 +212,7 @@ static struct roster *replay_updates(const json_t *vector)
 	struct roster *roster;
 	const json_t *item;
 
-	for_each_in(item, json_object_get(vector, "relays"))
-	{
+	for_each_in(item, json_object_get(vector, "relays")) {
 		struct fleet_relay *relay = &fleet->relays[fleet->count++];
 
 		relay->id = number(item, "id");
@@ -226,8 +220,7 @@ static struct roster *replay_updates(const json_t *vector)
 		snprintf(relay->name, sizeof(relay->name), "%s", text(item, "name"));
 	}
 	roster = roster_new(fleet, private_key, false, NULL);
-	for_each_in(item, json_object_get(vector, "updates"))
-	{
+	for_each_in(item, json_object_get(vector, "updates")) {
 		struct control_update update = load_update(item, fleet);
 
 		roster_record(roster, number(item, "relay"), &update, number(item, "time"));
@@ -246,8 +239,7 @@ TEST(costs_and_the_list_of_relays)
 {
 	const json_t *item;
 
-	for_each_recorded(item, "cost_derivation")
-	{
+	for_each_recorded(item, "cost_derivation") {
 		struct link_limits limits = { number(item, "max_jitter"),
 					      real(item, "max_packet_loss") };
 		struct roster *roster = replay_updates(item);

@@ -40,8 +40,8 @@ static int metrics(struct http_call *call)
 	return HTTP_OK;
 }
 
-static const struct http_route routes[] = { { EVHTTP_REQ_GET, "/health", HTTP_HEALTH, health },
-					    { EVHTTP_REQ_GET, "/metrics", HTTP_READER, metrics },
+static const struct http_route routes[] = { { EVHTTP_REQ_GET, HTTP_HEALTH, "/health", health },
+					    { EVHTTP_REQ_GET, HTTP_READER, "/metrics", metrics },
 					    {} };
 
 void status_start(void)

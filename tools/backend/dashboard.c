@@ -184,17 +184,17 @@ static int routes(struct http_call *call)
 }
 
 const struct http_route dashboard_routes[] = {
-	{ EVHTTP_REQ_GET, "/", HTTP_ANYONE, page },
-	{ EVHTTP_REQ_GET, "/dashboard.js", HTTP_ANYONE, script },
-	{ EVHTTP_REQ_GET, "/dashboard.css", HTTP_ANYONE, style },
-	{ EVHTTP_REQ_GET, "/common.js", HTTP_ANYONE, common_module },
-	{ EVHTTP_REQ_GET, "/relays.js", HTTP_ANYONE, relays_module },
-	{ EVHTTP_REQ_GET, "/costs.js", HTTP_ANYONE, costs_module },
-	{ EVHTTP_REQ_GET, "/routes.js", HTTP_ANYONE, routes_module },
-	{ EVHTTP_REQ_GET, "/player.js", HTTP_ANYONE, player_module },
-	{ EVHTTP_REQ_GET, "/icon.svg", HTTP_ANYONE, icon },
-	{ EVHTTP_REQ_GET, "/api/v1/relays", HTTP_ADMIN, relays },
-	{ EVHTTP_REQ_GET, "/api/v1/costs", HTTP_ADMIN, costs },
-	{ EVHTTP_REQ_GET, "/api/v1/routes", HTTP_ADMIN, routes },
+	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/", page },
+	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/dashboard.js", script },
+	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/dashboard.css", style },
+	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/common.js", common_module },
+	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/relays.js", relays_module },
+	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/costs.js", costs_module },
+	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/routes.js", routes_module },
+	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/player.js", player_module },
+	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/icon.svg", icon },
+	{ EVHTTP_REQ_GET, HTTP_ADMIN, "/api/v1/relays", relays },
+	{ EVHTTP_REQ_GET, HTTP_ADMIN, "/api/v1/costs", costs },
+	{ EVHTTP_REQ_GET, HTTP_ADMIN, "/api/v1/routes", routes },
 	{}
 };

@@ -91,5 +91,5 @@ static int metrics(struct http_call *call)
 	return HTTP_OK;
 }
 
-const struct http_route metrics_routes[] = { { EVHTTP_REQ_GET, "/metrics", HTTP_READER, metrics },
+const struct http_route metrics_routes[] = { { EVHTTP_REQ_GET, HTTP_READER, "/metrics", metrics },
 					     {} };

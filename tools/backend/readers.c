@@ -200,18 +200,18 @@ static int relay_history(struct http_call *call)
 }
 
 const struct http_route reader_routes[] = {
-	{ EVHTTP_REQ_GET, "/health", HTTP_HEALTH, health },
-	{ EVHTTP_REQ_GET, "/vm_health", HTTP_HEALTH, health },
-	{ EVHTTP_REQ_GET, "/lb_health", HTTP_HEALTH, ready },
-	{ EVHTTP_REQ_GET, "/ready", HTTP_HEALTH, ready },
-	{ EVHTTP_REQ_GET, "/status", HTTP_HEALTH, status },
-	{ EVHTTP_REQ_GET, "/cost_matrix", HTTP_READER, cost_matrix },
-	{ EVHTTP_REQ_GET, "/route_matrix", HTTP_READER, route_matrix },
-	{ EVHTTP_REQ_GET, "/relays", HTTP_READER, relays },
-	{ EVHTTP_REQ_GET, "/relay_data", HTTP_READER, relay_data },
-	{ EVHTTP_REQ_GET, "/costs", HTTP_READER, costs },
-	{ EVHTTP_REQ_GET, "/active_relays", HTTP_READER, active_relays },
-	{ EVHTTP_REQ_GET, "/relay_counters/*", HTTP_READER, relay_counters },
-	{ EVHTTP_REQ_GET, "/relay_history/*", HTTP_READER, relay_history },
+	{ EVHTTP_REQ_GET, HTTP_HEALTH, "/health", health },
+	{ EVHTTP_REQ_GET, HTTP_HEALTH, "/vm_health", health },
+	{ EVHTTP_REQ_GET, HTTP_HEALTH, "/lb_health", ready },
+	{ EVHTTP_REQ_GET, HTTP_HEALTH, "/ready", ready },
+	{ EVHTTP_REQ_GET, HTTP_HEALTH, "/status", status },
+	{ EVHTTP_REQ_GET, HTTP_READER, "/cost_matrix", cost_matrix },
+	{ EVHTTP_REQ_GET, HTTP_READER, "/route_matrix", route_matrix },
+	{ EVHTTP_REQ_GET, HTTP_READER, "/relays", relays },
+	{ EVHTTP_REQ_GET, HTTP_READER, "/relay_data", relay_data },
+	{ EVHTTP_REQ_GET, HTTP_READER, "/costs", costs },
+	{ EVHTTP_REQ_GET, HTTP_READER, "/active_relays", active_relays },
+	{ EVHTTP_REQ_GET, HTTP_READER, "/relay_counters/*", relay_counters },
+	{ EVHTTP_REQ_GET, HTTP_READER, "/relay_history/*", relay_history },
 	{}
 };

@@ -154,6 +154,6 @@ static int relay_update(struct http_call *call)
 	return HTTP_OK;
 }
 
-const struct http_route relay_update_routes[] = { { EVHTTP_REQ_POST, CONTROL_PATH, HTTP_ANYONE,
+const struct http_route relay_update_routes[] = { { EVHTTP_REQ_POST, HTTP_ANYONE, CONTROL_PATH,
 						    relay_update },
 						  {} };

@@ -162,6 +162,6 @@ static int history(struct http_call *call)
 	return http_json(call, HTTP_OK, json_pack("{so}", "slices", slices));
 }
 
-const struct http_route history_routes[] = { { EVHTTP_REQ_GET, "/api/v1/history", HTTP_ADMIN,
+const struct http_route history_routes[] = { { EVHTTP_REQ_GET, HTTP_ADMIN, "/api/v1/history",
 					       history },
 					     {} };

@@ -75,17 +75,16 @@ static __u32 floor_between(const struct gate *first, const struct gate *last)
 				      first->cost + between + last->cost + ROUTE_OVERHEAD_MS;
 }
 
-#define for_each_gate(each, gates) \
-	for (__auto_type(each) = &(gates)->list[0]; (each) < (gates)->list + (gates)->count; (each)++)
+#define for_each_gate(each, gates)                             \
+	for (typeof (&(gates)->list[0])(each) = (gates)->list; \
+	     (each) < (gates)->list + (gates)->count; (each)++)
 
 __u32 search_floor(const struct search *search)
 {
 	__u32 lowest = NO_COST;
 
-	for_each_gate(last, &search->lasts)
-	{
-		for_each_gate(first, &search->firsts)
-		{
+	for_each_gate(last, &search->lasts) {
+		for_each_gate(first, &search->firsts) {
 			__u32 cost = floor_between(first, last);
 
 			lowest = cost < lowest ? cost : lowest;
@@ -158,11 +157,10 @@ static void enter(struct contest *contest, const struct search *search, const st
 static void hold(struct contest *contest, const struct search *search, __u16 highest_loss)
 {
 	for_each_gate(first, &search->firsts)
-		for_each_gate(last,
-			      &search->lasts) if (first->loss <= highest_loss &&
-						  floor_between(first, last) != NO_COST &&
-						  floor_between(first, last) <= contest->limit)
-			enter(contest, search, first, last);
+		for_each_gate(last, &search->lasts)
+			if (first->loss <= highest_loss && floor_between(first, last) != NO_COST &&
+			    floor_between(first, last) <= contest->limit)
+				enter(contest, search, first, last);
 }
 
 struct candidate_route search_best(const struct search *search, __u16 highest_loss)

@@ -135,6 +135,6 @@ static int create_session(struct http_call *call)
 	return status;
 }
 
-const struct http_route session_routes[] = { { EVHTTP_REQ_POST, "/api/v1/sessions", HTTP_API,
+const struct http_route session_routes[] = { { EVHTTP_REQ_POST, HTTP_API, "/api/v1/sessions",
 					       create_session },
 					     {} };

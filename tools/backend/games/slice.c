@@ -225,6 +225,6 @@ static int update(struct http_call *call)
 	return HTTP_OK;
 }
 
-const struct http_route slice_routes[] = { { EVHTTP_REQ_POST, GAME_UPDATE_PATH, HTTP_ANYONE,
+const struct http_route slice_routes[] = { { EVHTTP_REQ_POST, HTTP_ANYONE, GAME_UPDATE_PATH,
 					     update },
 					   {} };

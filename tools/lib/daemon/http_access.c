@@ -142,8 +142,8 @@ int http_check_access(struct http_call *call, enum http_access access)
 	http_header(call, "WWW-Authenticate",
 		    access == HTTP_READER ? "Basic realm=\"xrelay\"" : "Bearer");
 	if (!needed->set)
-		return http_fail(call, HTTP_UNAUTHORIZED, "this is closed until the daemon is given %s",
-				 needed->variable);
+		return http_fail(call, HTTP_UNAUTHORIZED,
+				 "this is closed until the daemon is given %s", needed->variable);
 	return http_fail(call, HTTP_UNAUTHORIZED, "the secret is %s: send %s as a bearer token",
 			 authorization ? "wrong" : "missing", needed->variable);
 }

@@ -105,7 +105,7 @@ bool http_parameter(struct http_call *call, const char *name, char *text, size_t
 
 /* Defines @name as the text of a file of the source tree. */
 #define HTTP_BUILT_IN(name, path)                                         \
-	extern const char(name)[];                                         \
+	extern const char(name)[];                                        \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n" \
 		".byte 0\n.popsection")
 
