@@ -435,7 +435,7 @@ def test_a_thousand_relays_and_two_thousand_slices():
         if step % 25 == 0:
             client = start_match(backend, fleet, "marathon", relays[-1].name)
         client.update(backend, {relays[900].id: 5}, 80 + 20 * math.sin(step / 70),
-               chance.uniform(24, 28) if step % 25 else DEAD, 0)
+                      chance.uniform(24, 28) if step % 25 else DEAD, 0)
     page.go("player", label="marathon")
     page.shows("2,000 slices")
     page.time_drawing("2,000 slices")

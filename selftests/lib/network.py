@@ -61,6 +61,8 @@ class Switch:
         self.name, self.ports, self.wire = name, {}, None
         run("ip", "link", "add", name, "address", "02:00:00:00:00:01", "type", "bridge")
         run("ip", "link", "set", name, "up")
+        # A switch does not run the host's firewall on what it forwards.
+        run("sysctl", "-q", "-e", "net.bridge.bridge-nf-call-iptables=0")
         if address:
             run("ip", "address", "add", address + "/24", "dev", name)
 

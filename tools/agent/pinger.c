@@ -12,7 +12,7 @@
 #include "route_socket.h"
 
 #define PING_PERIOD_NS (100 * NSEC_PER_MSEC)
-#define SHORTEST_SLEEP_NS (5 * NSEC_PER_MSEC)
+#define SHORTEST_SLEEP_NS (10 * NSEC_PER_MSEC)
 #define PONG_BATCH 64
 /* Pings to a neighbour that is down wait for ARP in our buffer, and must not fill it. */
 #define SOCKET_BUFFER (16 << 20)

@@ -75,9 +75,10 @@ static __u32 floor_between(const struct gate *first, const struct gate *last)
 				      first->cost + between + last->cost + ROUTE_OVERHEAD_MS;
 }
 
-#define for_each_gate(each, gates)                             \
-	for (typeof (&(gates)->list[0])(each) = (gates)->list; \
-	     (each) < (gates)->list + (gates)->count; (each)++)
+/* It declares @each. NOLINTBEGIN(bugprone-macro-parentheses) */
+#define for_each_gate(each, gates) \
+	for (const struct gate *each = (gates)->list; each < (gates)->list + (gates)->count; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 __u32 search_floor(const struct search *search)
 {
