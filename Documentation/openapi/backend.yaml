@@ -165,7 +165,7 @@ components:
       properties:
         error: {type: string}
     SessionId: {type: string, pattern: "^[0-9a-f]{16}$"}
-    Ticket: {type: string, pattern: "^[A-Za-z0-9_-]{1,400}$"}
+    Ticket: {type: string, pattern: "^[A-Za-z0-9_-]{1,512}$"}
     Order:
       type: object
       additionalProperties: false

@@ -15,18 +15,33 @@
 #define GAME_SLICE_SECONDS 10
 #define GAME_CLIENT_RELAYS 16
 #define GAME_SERVER_RELAYS 8
+#define GAME_ROUTE_NAME 96
 #define GAME_MAX_CLAIMS 255
 #define GAME_MAX_TOKENS (ROUTE_MAX_RELAYS + 2)
 
 enum game_end { GAME_CLIENT, GAME_SERVER };
 
-/* As text, a ticket is this in URL-safe base64 without padding, cut off after its claims. */
+/* There is no direct path, and neither end is told the other's address. */
+#define GAME_RELAYS_ONLY 0x01
+
+/*
+ * As text, a ticket is this in URL-safe base64 without padding, cut off after its
+ * claims. It holds all that the two ends need to find each other without a backend.
+ */
 struct game_ticket {
 	__u8 version;
 	__u8 end;
+	__u8 flags;
 	__u64 session_id;
+	__u32 expires_at;
 	/* Seals reports and updates, and is never sent. */
 	__u8 message_key[XRELAY_KEY_SIZE];
+	/* Opens this end's route and continue tokens. */
+	__u8 token_key[XRELAY_KEY_SIZE];
+	/* Both ends have it, to tag what they send directly. With the next, zero for relays only. */
+	__u8 direct_key[XRELAY_KEY_SIZE];
+	__be32 server_address;
+	__be16 server_port;
 	__u8 claims_size;
 	/* Only a backend can read them. */
 	__u8 claims[GAME_MAX_CLAIMS];
@@ -84,9 +99,6 @@ XRELAY_ASSERT_SIZE(struct game_report, 511);
 
 enum game_update_kind { GAME_DIRECT, GAME_ROUTE, GAME_CONTINUE };
 
-/* There is no direct path, and neither end is told the other's address. */
-#define GAME_RELAYS_ONLY 0x01
-
 struct game_ping_target {
 	__u64 relay_id;
 	__be32 address;
@@ -97,30 +109,25 @@ struct game_ping_target {
 /* After it come its relays to ping, then its sealed route or continue tokens in path order. */
 struct game_update {
 	__u8 message;
-	__u8 flags;
 	__u64 sequence;
 	/* The backend's clock, in Unix milliseconds. Expiries are in its seconds. */
 	__u64 timestamp_ms;
-	__u64 ticket_expiry;
 	__u64 ping_expiry;
-	/* Opens this end's route and continue tokens. */
+	/* For this update's tokens. */
 	__u8 token_key[XRELAY_KEY_SIZE];
-	/* Both ends have it, to tag what they send directly. */
-	__u8 direct_key[XRELAY_KEY_SIZE];
 	/* Current, previous and next. */
 	__u8 magics[3][8];
 	/* This end as relays see it. A client's port is 0. */
 	__be32 outside_address;
 	__be16 outside_port;
-	/* The server, for a client that may go direct. */
-	__be32 server_address;
-	__be16 server_port;
 	__u8 kind;
 	__u8 relay_count;
 	__u8 token_count;
+	/* The relays of the route, to show to people. Zeros fill it up. */
+	char route_name[GAME_ROUTE_NAME];
 	struct game_notes notes;
 } __packed;
-XRELAY_ASSERT_SIZE(struct game_update, 329);
+XRELAY_ASSERT_SIZE(struct game_update, 378);
 
 #define GAME_MAX_UPDATE                                                                      \
 	(sizeof(struct game_update) + GAME_CLIENT_RELAYS * sizeof(struct game_ping_target) + \
@@ -137,5 +144,19 @@ static inline __u64 game_token_session(const __u8 *sealed)
 {
 	return load64(sealed);
 }
+
+/* What the two ends send straight to each other. No relay sees these. */
+enum direct_type { DIRECT_TO_SERVER = 32, DIRECT_TO_CLIENT, DIRECT_PING, DIRECT_PONG };
+
+/* In a direct ping, the header's version holds these. */
+#define DIRECT_COPIES_WANTED 0x01
+#define DIRECT_ROUTE_UNUSED 0x02
+
+/* Game data, or a ping's sequence, follows. Sequences are shared with routed packets. */
+struct direct_packet {
+	__u8 type;
+	struct route_header header;
+	__u64 tag;
+} __packed;
 
 #endif /* XRELAY_GAME_WIRE_H */

@@ -5,6 +5,7 @@
 
 #include "xrelay_types.h"
 
+/* Figures rest on the pings of this long ago and later. */
 #define PING_WINDOW_NS (10 * XRELAY_NSEC_PER_SEC)
 /* A ping younger than this may still be answered, and is not counted as lost. */
 #define PING_PATIENCE_NS XRELAY_NSEC_PER_SEC
@@ -58,7 +59,8 @@ static inline void ping_forget_before(struct ping_history *history, __u64 sequen
 			history->records[i] = (struct ping_record){ 0, 0 };
 }
 
-static inline struct ping_figures ping_figures(const struct ping_history *history, __u64 now_ns)
+static inline struct ping_figures ping_figures(const struct ping_history *history, __u64 now_ns,
+					       __u64 window_ns)
 {
 	struct ping_figures figures = { 0, 0, 0, 0 };
 	__u64 total_ns = 0, answered = 0;
@@ -67,7 +69,7 @@ static inline struct ping_figures ping_figures(const struct ping_history *histor
 		struct ping_record record = history->records[i];
 		__u64 rtt_ns = record.answered_ns - record.sent_ns;
 
-		if (!record.sent_ns || record.sent_ns + PING_WINDOW_NS < now_ns)
+		if (!record.sent_ns || record.sent_ns + window_ns < now_ns)
 			continue;
 		if (record.sent_ns + PING_PATIENCE_NS <= now_ns) {
 			figures.judged++;

@@ -144,9 +144,10 @@ def test_3_game_updates():
     for title, flags in ("a new route", 0), ("continue", 0), ("continue, with relays to ping", 1):
         time.sleep(2)
         hear_from_relays()
-        reports = [client.report(paths, flags=flags) for client, paths in zip(clients, near)]
+        reports = [client.report(paths, flags=flags) for _ in range(12)
+                   for client, paths in zip(clients, near)]
         print(f"game updates, {title}: "
-              f"{rate(backend, [('/api/v1/update', body) for body in reports] * 12):.0f} a second")
+              f"{rate(backend, [('/api/v1/update', body) for body in reports]):.0f} a second")
         for client, paths in zip(clients, near):
             assert client.update(backend, paths).tokens
     order = "/api/v1/sessions", b'{"server_address": "192.0.2.20:50000", "label": "player"}'

@@ -73,9 +73,6 @@ class Game:
         assert ["direct", "route", "continue"][self.update.kind] == last["update"]
         return self.update.kind, "".join(last["route"]), last["reason"]
 
-    def warm_up(self):
-        wait_for(lambda: self.backend.metric("relay_backend_uptime_seconds") > 15)
-
 
 def test_every_documented_answer_can_be_had():
     game = Game(lifetime_seconds=3)
@@ -132,11 +129,13 @@ def test_tokens_name_the_whole_route():
         (a, ("10.0.0.4", 40000), (1, 0)), (("10.0.0.2", 40000), ("192.0.2.20", 50000), (0, 1)),
         (d, ("0.0.0.0", 0), (0, 0))]
     assert len({(token.key, token.version, token.expiry) for token in tokens}) == 1
-    assert tokens[0].kbps == (256, 1024) and 50 < tokens[0].expiry - time.time() <= 60
+    assert tokens[0].kbps == (256, 1024) and 3600 < tokens[0].expiry - time.time() <= 3900
     assert f"{tokens[0].session_id:016x}" == game.tickets["session_id"]
     assert update.tokens[-1][:8] == struct.pack("<Q", tokens[0].session_id)
-    assert update.direct_key == game.server_update.direct_key != bytes(32)
-    assert len({update.token_key, game.server_update.token_key, update.direct_key}) == 3
+    assert game.client.direct_key == game.server.direct_key != bytes(32)
+    assert game.client.token_key == update.token_key != game.server.token_key == keys[-1]
+    assert game.client.server == ("192.0.2.20", 50000)
+    assert update.route_name.rstrip(b"\0") == b"a > b > d"
 
     response = fleet["a"].update(game.backend)
     assert set(update.magics) & set(response.magics)
@@ -173,6 +172,7 @@ def test_a_ticket_serves_only_its_session_and_end():
 def test_relays_only_hides_each_end_from_the_other():
     game = Game(relays_only=True, client_address="203.0.113.77", lifetime_seconds=30)
     assert game.slice(direct=1) == (ROUTE, "abd", "relays_only")
+    assert game.client.server == ("0.0.0.0", 0) and game.client.direct_key == bytes(32)
     own = open_token(game.update.tokens[0], game.update.token_key)
     last = open_token(game.update.tokens[-1], game.server_update.token_key)
     assert own.next == ("198.18.0.1", 40000) and last.prev == ("198.18.0.4", 40000)
@@ -260,6 +260,29 @@ def test_a_servers_old_report_is_not_believed():
     assert game.backend.metric("xrelay_backend_game_updates_without_route_total") == 2
 
 
+def test_nobody_speaks_for_a_server_that_speaks_for_itself():
+    game = Game(server_address="127.0.0.1:50000")
+    stranger = End(game.backend.new_session(server_address="127.0.0.1:50000")["server_ticket"])
+    stranger.sequence = int(time.time() * 1000) + 9000
+    stranger.update(game.backend, game.paths({"d": DEAD}), ask={"source": "127.0.0.2"})
+    assert game.slice()[:2] == (ROUTE, "abd")
+
+
+def test_a_recorded_report_costs_its_author_nothing():
+    game = Game()
+    recording = game.client.report()
+    for _ in range(60):
+        game.backend.ask("POST", "/api/v1/update", recording)
+    assert game.slice()[0] == ROUTE and len(game.backend.history("player one")) == 2
+
+
+def test_a_route_far_slower_than_foreseen_is_left():
+    game = Game()
+    game.slice()
+    assert game.slice(route=100)[0] == CONTINUE
+    assert game.slice(route=190) == (ROUTE, "acd", "better_route")
+
+
 def test_a_fleet_without_a_dest_relay_still_gives_routes():
     game = Game({name: {"dest": False} for name in "abcd"})
     assert 'no relay is marked "dest"' in game.backend.process.log
@@ -283,6 +306,8 @@ def test_which_relays_an_end_pings():
     assert pinged("server", server_relays=["r41", "r07"]) == [7, 41]
     measured = {fleet[names[n]].id: n for n in range(44, 60)}
     assert pinged("client", measured, client_location=here) == [*range(8), *range(44, 52)]
+    dead = {fleet[name].id: DEAD for name in names[:4]}
+    assert pinged("client", dead, client_location=here) == list(range(4, 20))
     assert len(pinged("client")) == 16 and pinged("client") != pinged("client")
 
 

@@ -77,6 +77,15 @@ def test_a_restart_of_the_backend_alone_keeps_the_links():
         assert relay.counter("relay_ping_packet_unknown_relay") == before
 
 
+def test_a_restart_of_an_agent_alone_keeps_its_links():
+    fleet = Fleet(2).start().wait_for_links()
+    fleet["r1"].agent.end(signal.SIGINT)
+    fleet["r1"].start_agent()
+    for _ in range(40):
+        assert fleet.backend.routes("r1", "r2")
+        time.sleep(0.1)
+
+
 def test_routes_leave_a_draining_relay_without_loss():
     fleet, match = diamond(agent={"XRELAY_DRAIN_SECONDS": 8})
     fleet["r2"].agent.send_signal(signal.SIGTERM)

@@ -43,7 +43,9 @@ def open_token(sealed, key):
 class End:
     def __init__(self, ticket):
         reader = control.Reader(base64.urlsafe_b64decode(ticket + "=="))
-        _, self.end, self.session_id, self.key, size = reader.values("BBQ32sB")
+        _, self.end, _, self.session_id, _, self.key = reader.values("BBBQI32s")
+        self.token_key, self.direct_key = reader.values("32s32s")
+        self.server, size = endpoint(*reader.values("4s2s")), reader.value("B")
         self.claims, self.notes, self.sequence = reader.bytes(size), bytes(192), 0
 
     def report(self, relays=None, direct=DEAD, route=DEAD, flags=WANTS_RELAYS, count=None):
@@ -59,13 +61,11 @@ class End:
     def read(self, body):
         reader = control.Reader(control.unseal(body, self.key))
         update = types.SimpleNamespace(plain=reader.rest)
-        message, update.flags, sequence, _, update.ticket_expiry, update.ping_expiry = (
-            reader.values("BBQQQQ"))
+        message, sequence, _, update.ping_expiry = reader.values("BQQQ")
         assert (message, sequence) == (2, self.sequence)
-        update.token_key, update.direct_key, *update.magics = reader.values("32s32s8s8s8s")
+        update.token_key, *update.magics = reader.values("32s8s8s8s")
         update.outside = endpoint(*reader.values("4s2s"))
-        update.server = endpoint(*reader.values("4s2s"))
-        update.kind, relays, tokens, self.notes = reader.values("BBB192s")
+        update.kind, relays, tokens, update.route_name, self.notes = reader.values("BBB96s192s")
         update.relays = {id: (endpoint(address, port), token) for id, address, port, token
                          in (reader.values("Q4s2s32s") for _ in range(relays))}
         update.tokens = [reader.bytes(111 if update.kind == ROUTE else 57) for _ in range(tokens)]

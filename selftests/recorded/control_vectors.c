@@ -197,7 +197,7 @@ TEST(ping_statistics)
 			if (pong_us)
 				ping_answered(&history, i, pong_us * 1000);
 		}
-		figures = ping_figures(&history, number(item, "now_us") * 1000);
+		figures = ping_figures(&history, number(item, "now_us") * 1000, PING_WINDOW_NS);
 		EXPECT_TRUE(fabs(figures.rtt_ns / 1e6 - real(item, "rtt_ms")) < 0.001);
 		EXPECT_TRUE(fabs(figures.jitter_ns / 1e6 - real(item, "jitter_ms")) < 0.001);
 		EXPECT_TRUE(fabs(ping_loss(figures, 1000000) / 1e4 - real(item, "loss_percent")) <

@@ -177,17 +177,21 @@ static __u8 whole_milliseconds(__u64 ns)
 
 size_t pinger_samples(struct control_sample *samples)
 {
-	size_t count = peer_count < CONTROL_MAX_SAMPLES ? peer_count : CONTROL_MAX_SAMPLES;
 	__u64 now_ns = monotonic_ns();
+	size_t count = 0;
 
 	read_pongs();
-	for (size_t i = 0; i < count; i++) {
-		struct ping_figures figures = ping_figures(&peers[i].history, now_ns);
+	for (size_t i = 0; i < peer_count && count < CONTROL_MAX_SAMPLES; i++) {
+		struct ping_figures figures = ping_figures(&peers[i].history, now_ns,
+							   PING_WINDOW_NS);
 
-		samples[i] = (struct control_sample){ peers[i].entry.id,
-						      { whole_milliseconds(figures.rtt_ns),
-							whole_milliseconds(figures.jitter_ns),
-							ping_loss(figures, CONTROL_ALL_LOST) } };
+		/* Just after a restart, the backend's last sample is truer than none that is judged. */
+		if (figures.judged)
+			samples[count++] =
+				(struct control_sample){ peers[i].entry.id,
+							 { whole_milliseconds(figures.rtt_ns),
+							   whole_milliseconds(figures.jitter_ns),
+							   ping_loss(figures, CONTROL_ALL_LOST) } };
 	}
 	return count;
 }

@@ -23,6 +23,7 @@ struct settings {
 	long matrix_period_ms;
 	long initial_delay;
 	long magic_period;
+	long token_seconds;
 	long history_seconds;
 	long history_slices;
 };

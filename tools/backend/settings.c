@@ -58,6 +58,7 @@ void settings_read(void)
 							60000);
 	settings.initial_delay = environment_integer("INITIAL_DELAY", 15, 0, DAY);
 	settings.magic_period = environment_integer("XRELAY_MAGIC_SECONDS", 60, 1, DAY);
+	settings.token_seconds = environment_integer("XRELAY_TOKEN_SECONDS", 65L * 60, 25, DAY);
 	settings.history_seconds = environment_integer("XRELAY_HISTORY_SECONDS", DAY, 1, 30L * DAY);
 	settings.history_slices = environment_integer("XRELAY_HISTORY_SLICES", 1000000, 1,
 						      100000000);

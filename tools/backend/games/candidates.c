@@ -7,6 +7,8 @@
 #include "games.h"
 
 #define EXPLORE_MS 30000
+/* Chance adds up to 1,024 of these, and so decides between relays within some 100 km. */
+#define CHANCE_STEP 0x1p-23F
 
 /* The lowest ranks seen so far, in order. */
 struct shortlist {
@@ -43,17 +45,17 @@ static void offer_by_id(struct shortlist *list, __u64 id, float rank, bool only_
 		offer(list, relay, rank);
 }
 
-/* Their ranks are below zero, and all others' above. */
+/* They rank before all others. */
 static void offer_measured(struct shortlist *list, const struct slice *slice, bool only_dest)
 {
 	if (slice->notes.route.count)
-		offer_by_id(list, slice->notes.route.ids[0], -2, only_dest);
+		offer_by_id(list, slice->notes.route.ids[0], -3, only_dest);
 	for (size_t i = 0; i < slice->report.relay_count; i++) {
 		const struct game_measurement *measured = &slice->report.relays[i];
 
 		if (measured->path.loss < GAME_ALL_LOST)
-			offer_by_id(list, measured->relay_id, -1 / (1.0F + measured->path.rtt_us),
-				    only_dest);
+			offer_by_id(list, measured->relay_id,
+				    -1 - 1000 / (1000.0F + measured->path.rtt_us), only_dest);
 	}
 }
 
@@ -63,20 +65,27 @@ static void offer_fleet(struct shortlist *list, const struct slice *slice, bool 
 	__u64 seed = scatter(claims->end == GAME_SERVER ? claims->server_address :
 							  claims->session_id,
 			     slice->now_ms / EXPLORE_MS);
+	bool unreachable[FLEET_MAX_RELAYS] = {};
 	__u64 now = uptime();
-	float here[3];
+	float here[3] = {};
 
-	position_on_sphere(here, claims->latitude, claims->longitude);
+	if (claims->has_location)
+		position_on_sphere(here, claims->latitude, claims->longitude);
+	for (size_t i = 0; i < slice->report.relay_count; i++) {
+		int relay = roster_find(roster, slice->report.relays[i].relay_id);
+
+		if (relay != NO_RELAY)
+			unreachable[relay] = slice->report.relays[i].path.loss >= GAME_ALL_LOST;
+	}
 	for (size_t i = 0; i < roster->fleet->count; i++) {
 		const float *there = roster->presences[i].position;
+		float distance = 1 - (here[0] * there[0] + here[1] * there[1] + here[2] * there[2]);
 
-		if (roster_status(roster, i, now) != RELAY_ONLINE ||
-		    (only_dest && !roster->fleet->relays[i].dest))
-			continue;
-		offer(list, i,
-		      claims->has_location ?
-			      2 - (here[0] * there[0] + here[1] * there[1] + here[2] * there[2]) :
-			      (float)(int)(scatter(seed, i) >> 40));
+		if (roster_status(roster, i, now) == RELAY_ONLINE &&
+		    (!only_dest || roster->fleet->relays[i].dest))
+			offer(list, i,
+			      distance + (scatter(seed, i) >> 54) * CHANCE_STEP +
+				      3 * unreachable[i]);
 	}
 }
 

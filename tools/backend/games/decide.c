@@ -4,6 +4,7 @@
 
 #define WORTH_A_SWITCH_MS 10
 #define WORTH_NO_LOSS_MS 20
+#define FAR_SLOWER_MS 50
 #define DIRECT_MARGIN_MS 5
 #define DIRECT_PROOF_SLICES 3
 /* In hundredths of a percent. */
@@ -101,6 +102,11 @@ static void suspect_route(struct slice *slice)
 	notes->suspects_until = slice->now_ms / 1000 + SUSPICION_SECONDS;
 }
 
+static bool tokens_have_expired(const struct slice *slice)
+{
+	return slice->now_ms / 1000 >= slice->notes.tokens_expire_at;
+}
+
 /* What the client knows against its route, or REASON_STEADY. */
 static enum slice_reason client_complaint(const struct slice *slice)
 {
@@ -108,8 +114,7 @@ static enum slice_reason client_complaint(const struct slice *slice)
 
 	if (slice->notes.client_address != slice->outside.address)
 		return REASON_NEW_ADDRESS;
-	if (report->flags & GAME_ROUTE_FAILED ||
-	    slice->now_ms / 1000 >= slice->notes.tokens_expire_at)
+	if (report->flags & GAME_ROUTE_FAILED || tokens_have_expired(slice))
 		return REASON_ROUTE_FAILED;
 	/* Loss that the direct path has too is the player's own. */
 	if (report->route.loss < GAME_ALL_LOST &&
@@ -180,6 +185,8 @@ static bool direct_has_won(struct slice *slice)
 static void improve(struct slice *slice, const struct search *search, __u32 cost)
 {
 	__u32 measured = rtt_ms(slice->report.route);
+	/* Something is wrong with it that no ping to or between relays shows. */
+	bool slow = measured > 2ULL * cost + FAR_SLOWER_MS;
 	struct candidate_route best;
 
 	if (direct_has_won(slice)) {
@@ -187,11 +194,15 @@ static void improve(struct slice *slice, const struct search *search, __u32 cost
 		return go_direct(slice, REASON_DIRECT_IS_FASTER);
 	}
 	stay(slice, REASON_STEADY);
-	cost = cost == NO_COST ? measured : cost;
+	if (slow || cost == NO_COST)
+		cost = measured;
 	if ((__u64)search_floor(search) + WORTH_A_SWITCH_MS >= cost)
 		return;
+	if (slow)
+		suspect_route(slice);
 	best = best_route(search);
-	if ((__u64)best.cost + WORTH_A_SWITCH_MS < cost && !is_current(slice, &best))
+	if (best.cost != NO_COST && !is_current(slice, &best) &&
+	    (slow ? search_round_trip(best.cost) : best.cost) + WORTH_A_SWITCH_MS < cost)
 		take(slice, best, REASON_BETTER_ROUTE);
 }
 
@@ -203,7 +214,8 @@ static void decide_on_route(struct slice *slice, const struct search *search)
 
 	ours = fleet_complaint(search, broken, &sealable);
 	slice->foreseen_ms = cost == NO_COST ? 0 : cost;
-	if (theirs == REASON_ROUTE_FAILED || theirs == REASON_ROUTE_LOSES)
+	if ((theirs == REASON_ROUTE_FAILED || theirs == REASON_ROUTE_LOSES) &&
+	    !tokens_have_expired(slice))
 		suspect_route(slice);
 	if (theirs != REASON_STEADY || ours != REASON_STEADY)
 		replace(slice, search, theirs != REASON_STEADY ? theirs : ours, sealable);
@@ -226,7 +238,6 @@ void decide(struct slice *slice)
 	else
 		decide_without_route(slice, &search);
 	notes->client_address = slice->outside.address;
-	notes->tokens_expire_at = now + TOKEN_SECONDS < slice->claims.expires_at ?
-					  now + TOKEN_SECONDS :
-					  slice->claims.expires_at;
+	now += settings.token_seconds;
+	notes->tokens_expire_at = now < slice->claims.expires_at ? now : slice->claims.expires_at;
 }

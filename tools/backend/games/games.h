@@ -11,8 +11,7 @@
 
 #define MAX_LABEL 128
 #define SERVER_REPORT_SECONDS 60
-/* Six slices, so that a match outlasts a backend that is away for several. */
-#define TOKEN_SECONDS 60
+#define PING_TOKEN_SECONDS 60
 #define MAX_SUSPECTS 10
 
 /* Sealed in a ticket, and cut off after the relays that it names. */
@@ -95,6 +94,8 @@ struct slice {
 	struct game_report report;
 	struct endpoint outside;
 	__u64 now_ms;
+	/* Not above the last report of this ticket: a recording, or an end that has started again. */
+	bool stale;
 	/* As they came, until decide() has brought them up to date. */
 	struct notes notes;
 	enum game_update_kind kind;
@@ -106,6 +107,8 @@ struct server_report {
 	__be32 address;
 	__be16 port;
 	__u64 made_at_ms;
+	/* It came from the address that it speaks for. */
+	__u8 first_hand;
 	__u8 relay_count;
 	struct game_measurement relays[GAME_SERVER_RELAYS];
 } __packed;
@@ -115,13 +118,12 @@ json_t *ticket_issue(const struct claims *claims);
 bool ticket_open(struct claims *claims, struct ticket_keys *keys, const __u8 *sealed, size_t size);
 /* Those of the session's server, given either end's claims. */
 struct ticket_keys ticket_server_keys(const struct claims *claims);
-void ticket_direct_key(__u8 *key, const struct claims *claims);
 void notes_seal(struct game_notes *sealed, const struct notes *notes);
 /* False for notes that are not of this session. */
 bool notes_open(struct notes *notes, const struct game_notes *sealed, __u64 session_id);
 
 /* servers.c */
-void server_report_take(const struct slice *slice);
+void server_report_take(const struct slice *slice, __be32 sender);
 void server_report_shared(const __u8 *data, size_t size);
 /* NULL unless it is recent. */
 const struct server_report *server_report_find(const struct slice *slice);

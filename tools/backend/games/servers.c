@@ -31,23 +31,33 @@ static bool is_recent(const struct server_report *report, __u64 now_ms)
 	       report->made_at_ms < now_ms + GAME_SLICE_SECONDS * 1000L;
 }
 
-/* A recording of an old report must not bring a dead relay back. */
+/*
+ * A recording of an old report must not bring a dead relay back. Nor may anyone who has
+ * the API key, and so a ticket for any address, contradict the server that is there.
+ */
 static bool store(const struct server_report *report)
 {
 	struct server_report *place = place_for(report->address, report->port);
+	bool contested = place->address == report->address && place->port == report->port &&
+			 is_recent(place, wall_clock_ms());
 
 	if (report->relay_count > GAME_SERVER_RELAYS || !is_recent(report, wall_clock_ms()) ||
-	    report->made_at_ms <= place->made_at_ms)
+	    (contested &&
+	     (place->first_hand != report->first_hand ? place->first_hand :
+							report->made_at_ms < place->made_at_ms)))
 		return false;
 	*place = *report;
 	return true;
 }
 
-void server_report_take(const struct slice *slice)
+void server_report_take(const struct slice *slice, __be32 sender)
 {
 	struct server_report report = { .address = slice->claims.server_address,
 					.port = slice->claims.server_port,
-					.made_at_ms = slice->report.sequence,
+					.made_at_ms = slice->report.sequence < slice->now_ms ?
+							      slice->report.sequence :
+							      slice->now_ms,
+					.first_hand = sender == slice->claims.server_address,
 					.relay_count = slice->report.relay_count };
 
 	memcpy(report.relays, slice->report.relays, sizeof(report.relays));

@@ -4,9 +4,29 @@
 #include "games.h"
 #include "route_packet.h"
 
+#define TICKET_SLOTS (1 << 20)
 #define REPORT_SIZE ROUTE_SEALED_SIZE(sizeof(struct game_report))
 
 static struct rate_limit reports_per_ticket = { .per_second = 10, .burst = 30 };
+
+/* Stale reports have a budget of their own, so that a recording cannot use up its author's. */
+static bool within_rate(struct slice *slice)
+{
+	static struct {
+		__u64 ticket;
+		__u64 sequence;
+	} latest[TICKET_SLOTS];
+	__u64 ticket = keyed_hash(slice->keys.message, XRELAY_KEY_SIZE);
+	size_t slot = ticket % TICKET_SLOTS;
+
+	slice->stale = latest[slot].ticket == ticket &&
+		       slice->report.sequence <= latest[slot].sequence;
+	if (slice->stale)
+		return rate_limit_take(&reports_per_ticket, ~ticket);
+	latest[slot].ticket = ticket;
+	latest[slot].sequence = slice->report.sequence;
+	return rate_limit_take(&reports_per_ticket, ticket);
+}
 
 static void open_notes(struct slice *slice)
 {
@@ -17,7 +37,7 @@ static void open_notes(struct slice *slice)
 		return;
 	/* A client that starts again must not meet the routes of its former life at the relays. */
 	slice->notes = (struct notes){ .session_id = claims->session_id,
-				       .version = slice->now_ms / 1000 - claims->created_at };
+				       .version = randombytes_random() };
 }
 
 /* 0, or the status of a refusal. */
@@ -44,7 +64,7 @@ static int read_request(struct http_call *call, struct slice *slice)
 		    (slice->claims.end == GAME_SERVER ? GAME_SERVER_RELAYS : GAME_CLIENT_RELAYS))
 		return http_fail(call, HTTP_BADREQUEST,
 				 "a report lists at most 16 relays, and a server's 8");
-	if (!rate_limit_take(&reports_per_ticket, keyed_hash(slice->keys.message, XRELAY_KEY_SIZE)))
+	if (!within_rate(slice))
 		return http_fail(call, HTTP_TOO_MANY, "a ticket may report ten times a second");
 	slice->outside = slice->claims.end == GAME_SERVER ?
 				 (struct endpoint){ slice->claims.server_address,
@@ -163,14 +183,22 @@ static __u8 *write_tokens(__u8 *next, struct game_update *update, const struct s
 	return next;
 }
 
+static void name_route(char name[GAME_ROUTE_NAME], const struct relay_list *route)
+{
+	char whole[ROUTE_MAX_RELAYS * (FLEET_MAX_NAME + sizeof(" > "))] = "", *end = whole;
+
+	for (size_t i = 0; i < route->count; i++)
+		end = stpcpy(stpcpy(end, i ? " > " : ""),
+			     roster->fleet->relays[roster_find(roster, route->ids[i])].name);
+	memcpy(name, whole, GAME_ROUTE_NAME - 1);
+}
+
 static size_t write_update(__u8 *plain, const struct slice *slice, bool with_relays)
 {
 	struct game_update update = { .message = GAME_UPDATE,
-				      .flags = slice->claims.flags,
 				      .sequence = slice->report.sequence,
 				      .timestamp_ms = slice->now_ms,
-				      .ticket_expiry = slice->claims.expires_at,
-				      .ping_expiry = slice->now_ms / 1000 + TOKEN_SECONDS,
+				      .ping_expiry = slice->now_ms / 1000 + PING_TOKEN_SECONDS,
 				      .outside_address = slice->outside.address,
 				      .outside_port = slice->outside.port,
 				      .kind = slice->kind };
@@ -178,11 +206,7 @@ static size_t write_update(__u8 *plain, const struct slice *slice, bool with_rel
 
 	memcpy(update.token_key, slice->keys.token, XRELAY_KEY_SIZE);
 	magics_now(update.magics);
-	if (!(update.flags & GAME_RELAYS_ONLY)) {
-		ticket_direct_key(update.direct_key, &slice->claims);
-		update.server_address = slice->claims.server_address;
-		update.server_port = slice->claims.server_port;
-	}
+	name_route(update.route_name, &slice->notes.route);
 	if (slice->claims.end == GAME_CLIENT)
 		notes_seal(&update.notes, &slice->notes);
 	if (with_relays)
@@ -209,12 +233,12 @@ static int update(struct http_call *call)
 	with_relays = slice.report.flags & GAME_WANTS_RELAYS ||
 		      (slice.claims.end == GAME_CLIENT &&
 		       slice.notes.client_address != slice.outside.address);
-	if (slice.claims.end == GAME_SERVER) {
-		server_report_take(&slice);
-	} else {
+	if (slice.claims.end == GAME_CLIENT)
 		decide(&slice);
+	if (!slice.stale && slice.claims.end == GAME_CLIENT)
 		history_record(&slice);
-	}
+	if (!slice.stale && slice.claims.end == GAME_SERVER)
+		server_report_take(&slice, ip_unmapped(&call->client));
 	tally.game_updates++;
 	tally.game_updates_without_route += slice.reason == REASON_NO_ROUTE ||
 					    slice.reason == REASON_NO_SERVER_REPORT;

@@ -44,21 +44,26 @@ struct ticket_keys ticket_server_keys(const struct claims *claims)
 	return keys_of(claims, GAME_SERVER);
 }
 
-void ticket_direct_key(__u8 *key, const struct claims *claims)
-{
-	derive_for(key, XRELAY_KEY_SIZE, DERIVED_DIRECT_KEY, claims, GAME_CLIENT);
-}
-
 json_t *ticket_issue(const struct claims *claims)
 {
 	size_t size = offsetof(struct claims, relays) + claims->relay_count * sizeof(__u64);
 	struct game_ticket ticket = { .version = GAME_WIRE_VERSION,
 				      .end = claims->end,
+				      .flags = claims->flags,
 				      .session_id = claims->session_id,
+				      .expires_at = claims->expires_at,
 				      .claims_size = ROUTE_SEALED_SIZE(size) };
+	const struct ticket_keys keys = keys_of(claims, claims->end);
 	char text[sodium_base64_ENCODED_LEN(sizeof(ticket), BASE64)];
 
-	memcpy(ticket.message_key, keys_of(claims, claims->end).message, XRELAY_KEY_SIZE);
+	memcpy(ticket.message_key, keys.message, XRELAY_KEY_SIZE);
+	memcpy(ticket.token_key, keys.token, XRELAY_KEY_SIZE);
+	if (!(claims->flags & GAME_RELAYS_ONLY)) {
+		derive_for(ticket.direct_key, XRELAY_KEY_SIZE, DERIVED_DIRECT_KEY, claims,
+			   GAME_CLIENT);
+		ticket.server_address = claims->server_address;
+		ticket.server_port = claims->server_port;
+	}
 	route_seal(ticket.claims, claims, size, sealing_keys()->claims);
 	return json_string(
 		sodium_bin2base64(text, sizeof(text), (const __u8 *)&ticket,
