@@ -14,6 +14,8 @@ CFLAGS ?= -O2 -g
 
 PREFIX ?= /usr/local
 SBINDIR ?= $(PREFIX)/sbin
+LIBDIR ?= $(PREFIX)/lib
+OBJCOPY ?= objcopy
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Werror
@@ -28,17 +30,21 @@ archive = $(RM) $@ && $(AR) rcs $@ $^
 link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
 SYSTEM_PROGRAMS := xrelay-loader xrelayctl xrelay-agent xrelay-backend
-PRODUCTS := $(addprefix $(BUILD)/,xrelay.bpf.o $(SYSTEM_PROGRAMS))
+VERSION := $(shell sed -n 's/.*XRELAY_VERSION "\(.*\)"/\1/p' bpf/include/xrelay_types.h)
+SONAME := libxrelay.so.0
+PRODUCTS := $(addprefix $(BUILD)/,xrelay.bpf.o $(SYSTEM_PROGRAMS) xrelay-tunnel)
+SDK_PRODUCTS := $(addprefix $(BUILD)/,libxrelay.a libxrelay.so $(SONAME) xrelay.pc include/xrelay.h)
 LIB := $(BUILD)/obj/tools/lib.a
 DAEMON_LIB := $(BUILD)/obj/tools/daemon.a
 DAEMON_LIBS := -lsodium -ljansson -levent -levent_openssl -lssl -lcrypto -lsystemd
 OPTIMIZER := $(call objects,tools/backend/optimizer/*.c)
 MODULE_SOURCES := Kbuild $(wildcard module/*.[chS] module/*.sh bpf/include/*.h)
 
-.PHONY: all module htmldocs mandocs install uninstall deb clean
+.PHONY: all sdk module htmldocs mandocs install uninstall deb clean
 .DELETE_ON_ERROR:
 
-all: $(PRODUCTS)
+all: $(PRODUCTS) $(SDK_PRODUCTS)
+sdk: $(SDK_PRODUCTS)
 
 $(BUILD)/xrelay.bpf.o: bpf/xrelay.bpf.c
 	@mkdir -p $(@D)
@@ -67,6 +73,34 @@ $(BUILD)/obj/tools/backend/dashboard.o: $(wildcard tools/backend/web/*)
 $(BUILD)/xrelay-backend: $(call objects,tools/backend/*.c tools/backend/games/*.c) $(OPTIMIZER) \
 		$(DAEMON_LIB) $(LIB)
 	$(link) $(DAEMON_LIBS) -lhiredis -lm -pthread
+
+$(BUILD)/obj/tools/sdk/%.o: USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -Ibpf/include -fPIC -fvisibility=hidden
+
+# One object, in which only the public functions stay visible.
+$(BUILD)/obj/tools/sdk.o: $(call objects,tools/sdk/*.c)
+	$(CC) -r -nostdlib -o $@ $^
+	$(OBJCOPY) --localize-hidden $@
+
+$(BUILD)/libxrelay.a: $(BUILD)/obj/tools/sdk.o
+	$(archive)
+
+$(BUILD)/libxrelay.so.$(VERSION): $(BUILD)/obj/tools/sdk.o tools/sdk/libxrelay.map
+	$(link) -shared -Wl,-soname,$(SONAME),--version-script,tools/sdk/libxrelay.map,-z,defs -lsodium
+
+$(BUILD)/libxrelay.so $(BUILD)/$(SONAME): $(BUILD)/libxrelay.so.$(VERSION)
+	ln -sf $(<F) $@
+
+$(BUILD)/include/xrelay.h: tools/sdk/xrelay.h
+	install -D -m 644 $< $@
+
+$(BUILD)/xrelay.pc: tools/sdk/xrelay.pc.in FORCE
+	@mkdir -p $(@D)
+	@sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(PREFIX)/include|; s|@VERSION@|$(VERSION)|' $< > $@
+
+# It uses the library as any game would.
+$(call objects,tools/tunnel/*.c): $(BUILD)/include/xrelay.h
+$(BUILD)/xrelay-tunnel: $(call objects,tools/tunnel/*.c) $(BUILD)/libxrelay.a $(DAEMON_LIB) $(LIB)
+	$(link) -lsodium -ljansson -levent -lcurl -lm
 
 $(LIB): $(call objects,tools/lib/*.c)
 $(DAEMON_LIB): $(call objects,tools/lib/daemon/*.c)
@@ -104,6 +138,10 @@ define for_each_installed
 	$(foreach name,$(SYSTEM_PROGRAMS),$(call $(1),755,$(BUILD)/$(name),$(SBINDIR)/$(name));)
 	$(foreach name,$(UNITS),$(call $(1),644,$(BUILD)/$(name),$(UNITDIR)/$(name));)
 	$(foreach name,$(MAN_PAGES),$(call $(1),644,$(BUILD)/man/$(name),$(call man_path,$(name)));)
+	$(call $(1),755,$(BUILD)/xrelay-tunnel,$(PREFIX)/bin/xrelay-tunnel)
+	$(call $(1),644,tools/sdk/xrelay.h,$(PREFIX)/include/xrelay.h)
+	$(call $(1),644,$(BUILD)/xrelay.pc,$(LIBDIR)/pkgconfig/xrelay.pc)
+	$(foreach name,libxrelay.a libxrelay.so.$(VERSION),$(call $(1),644,$(BUILD)/$(name),$(LIBDIR)/$(name));)
 	$(call $(1),644,$(BUILD)/xrelay.bpf.o,$(PREFIX)/lib/xrelay/xrelay.bpf.o)
 	$(call $(1),644,tools/backend/system/xrelay-backend.conf,$(PREFIX)/lib/sysusers.d/xrelay-backend.conf)
 	$(call $(1),644,tools/ctl/system/xrelayctl.bash,$(PREFIX)/share/bash-completion/completions/xrelayctl)
@@ -112,15 +150,16 @@ endef
 
 man_path = $(PREFIX)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
 install_one = install -D -m $(1) $(2) "$(DESTDIR)$(3)"
-unman_path = $(PREFIX)/share/man/man$(subst .,,$(suffix $(1)))/$(1)
-install_one = $(RM) "$(DESTDIR)$(3)"
+uninstall_one = $(RM) "$(DESTDIR)$(3)"
 
 install uninstall: .SHELLFLAGS = -ec
 install: all mandocs $(UNITS:%=$(BUILD)/%)
 	$(call for_each_installed,install_one)
+	cp -P $(BUILD)/libxrelay.so $(BUILD)/$(SONAME) "$(DESTDIR)$(LIBDIR)"
 
 uninstall:
 	$(call for_each_installed,uninstall_one)
+	$(RM) "$(DESTDIR)$(LIBDIR)/libxrelay.so" "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	$(RM) -d $(foreach folder,lib/xrelay share/doc/xrelay/examples share/doc/xrelay,"$(DESTDIR)$(PREFIX)/$(folder)")
 
 # From a copy, since dpkg-buildpackage writes into its tree and beside it.

@@ -3,7 +3,14 @@
 #ifndef XRELAY_TYPES_H
 #define XRELAY_TYPES_H
 
+#ifdef _WIN32
+typedef unsigned char __u8;
+typedef unsigned short __u16, __be16;
+typedef unsigned int __u32, __be32;
+typedef unsigned long long __u64;
+#else
 #include <linux/types.h>
+#endif
 #ifdef __KERNEL__
 #include <linux/stddef.h>
 #else

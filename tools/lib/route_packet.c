@@ -25,16 +25,6 @@ struct route_token route_token_for(const struct route_ticket *ticket, struct end
 	return token;
 }
 
-static void keyed_hash(__u8 *digest, const __u8 *key, struct keyed_tail tail)
-{
-	crypto_hash_sha256_state state;
-
-	crypto_hash_sha256_init(&state);
-	crypto_hash_sha256_update(&state, key, XRELAY_KEY_SIZE);
-	crypto_hash_sha256_update(&state, (const __u8 *)tail.words, tail.size);
-	crypto_hash_sha256_final(&state, digest);
-}
-
 struct route_ping_claim route_ping_claim(enum route_type type, __u64 expiry, struct endpoint from,
 					 struct endpoint to)
 {
@@ -45,20 +35,6 @@ struct route_ping_claim route_ping_claim(enum route_type type, __u64 expiry, str
 		.from_port = type == ROUTE_CLIENT_PING ? 0 : from.port,
 		.to_port = to.port,
 	};
-}
-
-void route_ping_token(__u8 *token, const __u8 *ping_key, const struct route_ping_claim *claim)
-{
-	keyed_hash(token, ping_key, route_ping_tail(claim));
-}
-
-__u64 route_header_tag(const __u8 *session_key, enum route_type type,
-		       const struct route_header *header)
-{
-	__u8 digest[XRELAY_SHA256_SIZE];
-
-	keyed_hash(digest, session_key, route_header_tail(type, header));
-	return load64(digest);
 }
 
 void route_packet_start(struct route_packet *packet, enum route_type type)

@@ -3,6 +3,7 @@
 #ifndef XRELAY_LIB_ROUTE_PACKET_H
 #define XRELAY_LIB_ROUTE_PACKET_H
 
+#include "route_hash.h"
 #include "route_seal.h"
 
 struct route_packet {
@@ -29,9 +30,6 @@ struct route_token route_token_for(const struct route_ticket *ticket, struct end
 				   struct endpoint next);
 struct route_ping_claim route_ping_claim(enum route_type type, __u64 expiry, struct endpoint from,
 					 struct endpoint to);
-void route_ping_token(__u8 *token, const __u8 *ping_key, const struct route_ping_claim *claim);
-__u64 route_header_tag(const __u8 *session_key, enum route_type type,
-		       const struct route_header *header);
 
 /* These leave the stamp to route_packet_stamp(). */
 void route_packet_start(struct route_packet *packet, enum route_type type);

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * The folder of tickets: NAME.server admits a player for as long as it is there. With the
+ * API key, one that is empty or has expired is filled, and NAME.ticket written for the player.
+ */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <jansson.h>
+#include <limits.h>
+#include <search.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/environment.h"
+#include "text_file.h"
+#include "tunnel.h"
+
+#define SERVER_SUFFIX ".server"
+#define PLAYER_SUFFIX ".ticket"
+#define MAX_NAME 128
+#define ORDER_TIMEOUT_MS 10000
+#define RETRY_SECONDS 2
+
+static const char *api_key;
+static int changes;
+/* The names that tickets are on order for. */
+static void *ordered;
+
+static const char *path_of(const char *name, const char *suffix)
+{
+	static char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s%s", options.tickets, name, suffix);
+	return path;
+}
+
+/* Whoever watches for it never sees half a ticket. */
+static void save(const char *name, const char *suffix, const char *ticket)
+{
+	char *draft = strdupa(path_of(".draft", "XXXXXX"));
+	int fd = mkostemp(draft, O_CLOEXEC);
+
+	if (fd < 0 || dprintf(fd, "%s\n", ticket) < 0 || rename(draft, path_of(name, suffix)))
+		err(EXIT_FAILURE, "cannot write %s", path_of(name, suffix));
+	close(fd);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+static void send_order(evutil_socket_t unused, short what, void *name);
+
+static void order_answered(const struct http_answer *answer, void *name)
+{
+	json_t *session = json_loadb((const char *)answer->body, answer->size, 0, NULL);
+	const char *players, *servers;
+	bool granted = !json_unpack(session, "{ss ss}", "client_ticket", &players, "server_ticket",
+				    &servers);
+	bool wanted = !access(path_of(name, SERVER_SUFFIX), F_OK);
+
+	if (wanted && granted) {
+		server_admit(name, servers);
+		save(name, SERVER_SUFFIX, servers);
+		save(name, PLAYER_SUFFIX, players);
+		show("%s: give them %s", (char *)name, path_of(name, PLAYER_SUFFIX));
+	}
+	json_decref(session);
+	if (wanted && !granted) {
+		warn_rarely("no tickets for %s: %s", (char *)name,
+			    answer->fault ?: "that is no backend's answer");
+		event_base_once(loop, -1, EV_TIMEOUT, send_order, name,
+				&(struct timeval){ RETRY_SECONDS, 0 });
+		return;
+	}
+	tdelete(name, &ordered, compare_names);
+	free(name);
+}
+
+static void send_order(evutil_socket_t unused, short what, void *name)
+{
+	json_t *order = json_pack("{ss ss sb sI sI sI}", "server_address", options.address, "label",
+				  name, "relays_only", options.relays_only, "kbps_up",
+				  (json_int_t)options.kbps, "kbps_down", (json_int_t)options.kbps,
+				  "lifetime_seconds", (json_int_t)options.hours * 3600);
+	char *body = allocated(json_dumps(order, 0));
+
+	http_post(&(struct http_post){ .url = options.backend,
+				       .path = "/api/v1/sessions",
+				       .type = "application/json",
+				       .secret = api_key,
+				       .body = body,
+				       .size = strlen(body),
+				       .timeout_ms = ORDER_TIMEOUT_MS,
+				       .ipv4_only = true,
+				       .done = order_answered,
+				       .data = name });
+	free(body);
+	json_decref(order);
+}
+
+void ticket_folder_renew(const char *name)
+{
+	char *copy;
+
+	if (!api_key || tfind(name, &ordered, compare_names))
+		return;
+	copy = allocated(strdup(name));
+	allocated(tsearch(copy, &ordered, compare_names));
+	send_order(-1, 0, copy);
+}
+
+/* It becomes a label, a file's name and a part of our output. */
+static bool is_name(const char *name)
+{
+	json_t *text = json_string(name);
+	bool valid = text && *name && *name != '.' && strlen(name) <= MAX_NAME;
+
+	json_decref(text);
+	for (; *name; name++)
+		valid &= (unsigned char)*name >= ' ' && *name != '/';
+	return valid;
+}
+
+static void read_file(const char *file)
+{
+	char *name = strdupa(file), *suffix = strrchr(name, '.'), *text;
+	const char *fault;
+	int result;
+
+	if (!suffix || strcmp(suffix, SERVER_SUFFIX) != 0)
+		return;
+	*suffix = '\0';
+	if (!is_name(name))
+		return;
+	if (access(path_of(name, SERVER_SUFFIX), F_OK))
+		return server_dismiss(name);
+	fault = text_file_read(path_of(name, SERVER_SUFFIX), &text);
+	if (fault)
+		return warnx("%s: %s", path_of(name, SERVER_SUFFIX), fault);
+	result = text[strspn(text, " \t\r\n")] ? server_admit(name, text) : RELAY_ERROR_SESSION;
+	free(text);
+	if (result == RELAY_ERROR_SESSION && api_key)
+		ticket_folder_renew(name);
+	else if (result)
+		warnx("%s: %s", path_of(name, SERVER_SUFFIX),
+		      result == RELAY_ERROR_SESSION ?
+			      "it is empty or has expired: replace it, or set XRELAY_API_KEY" :
+			      relay_error_text(result));
+}
+
+static void read_folder(void)
+{
+	DIR *folder = opendir(options.tickets);
+
+	if (!folder)
+		return warn("%s", options.tickets);
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		read_file(entry->d_name);
+	closedir(folder);
+}
+
+static void read_changes(void)
+{
+	_Alignas(struct inotify_event) char buffer[4096];
+	ssize_t size = read(changes, buffer, sizeof(buffer));
+
+	for (const char *next = buffer; next < buffer + size;) {
+		const struct inotify_event *change = (const void *)next;
+
+		if (change->mask & IN_Q_OVERFLOW)
+			read_folder();
+		else if (change->len)
+			read_file(change->name);
+		next += sizeof(*change) + change->len;
+	}
+}
+
+static void invite(const char *name)
+{
+	int fd;
+
+	if (!api_key)
+		errx(EXIT_USAGE, "--invite needs the backend's XRELAY_API_KEY in the environment");
+	if (!is_name(name))
+		errx(EXIT_USAGE,
+		     "--invite: a name has up to %d bytes of UTF-8, no / and no leading dot",
+		     MAX_NAME);
+	fd = open(path_of(name, SERVER_SUFFIX), O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+	if (fd < 0)
+		err(EXIT_FAILURE, "%s", path_of(name, SERVER_SUFFIX));
+	close(fd);
+}
+
+void ticket_folder_start(void)
+{
+	static struct endpoint_text as_seen;
+	struct endpoint listening;
+
+	api_key = environment_secret("XRELAY_API_KEY");
+	/* The backend fills in the address that it sees. */
+	endpoint_parse(&listening, options.listen);
+	as_seen = endpoint_format((struct endpoint){ 0, listening.port });
+	options.address = options.address ?: as_seen.text;
+	mkdir(options.tickets, 0700);
+	for (const char **name = options.invitations; *name; name++)
+		invite(*name);
+	changes = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (inotify_add_watch(changes, options.tickets,
+			      IN_ONLYDIR | IN_CLOSE_WRITE | IN_MOVE | IN_DELETE) < 0)
+		err(EXIT_FAILURE, "--tickets: %s", options.tickets);
+	loop_on_readable(changes, read_changes);
+	read_folder();
+}
