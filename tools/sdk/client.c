@@ -131,10 +131,9 @@ int relay_client_get_relay(relay_RelayClient *client, int index, relay_Address *
 
 void relay_client_tick(relay_RelayClient *client, uint64_t now_us)
 {
-	if (client)
-		end_set_time(&client->end, now_us);
 	if (!is_open(client))
 		return;
+	end_set_time(&client->end, now_us);
 	/* Pings first: a relay takes a request only from an end that has pinged it. */
 	client_ping(client);
 	client_route_timers(client);

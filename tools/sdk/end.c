@@ -6,7 +6,6 @@
 
 bool end_start(struct end *end, size_t queue_size)
 {
-	end->now_ns = CLOCK_START_NS;
 	end->datagrams = (struct queue){ .bytes = malloc(queue_size), .size = queue_size };
 	end->payloads = (struct queue){ .bytes = malloc(queue_size), .size = queue_size };
 	end_reset(end);
@@ -16,12 +15,11 @@ bool end_start(struct end *end, size_t queue_size)
 void end_reset(struct end *end)
 {
 	struct queue datagrams = end->datagrams, payloads = end->payloads;
-	__u64 now_ns = end->now_ns;
 
 	queue_clear(&datagrams);
 	queue_clear(&payloads);
 	sodium_memzero(end, sizeof(*end));
-	end->now_ns = now_ns;
+	end->now_ns = CLOCK_START_NS;
 	end->datagrams = datagrams;
 	end->payloads = payloads;
 	end_set_magic(end, (const __u8 *)&(__u64){ 0 }, 0);

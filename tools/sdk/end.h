@@ -31,6 +31,9 @@ struct relay_probe {
 struct end {
 	/* Far from zero, so that zero is always long ago. */
 	__u64 now_ns;
+	/* Our clock less the caller's, modulo 2^64. */
+	__u64 caller_offset_ns;
+	bool has_time;
 	struct queue datagrams;
 	struct queue payloads;
 	__u64 stamp_seed;
@@ -67,7 +70,7 @@ struct arrival {
 
 /* end.c */
 bool end_start(struct end *end, size_t queue_size);
-/* Keeps only the time and the queues' memory. */
+/* Keeps only the queues' memory. */
 void end_reset(struct end *end);
 void end_free(struct end *end);
 void end_set_magic(struct end *end, const __u8 *magic, __be32 outside_address);
@@ -76,12 +79,17 @@ int end_next_datagram(struct end *end, relay_Address *to, __u8 *buffer, int capa
 
 #define CLOCK_START_NS (1000000 * SECOND)
 
+/* Our clock starts when it is first told the time, so what came before that is not long ago. */
 static inline void end_set_time(struct end *end, __u64 now_us)
 {
-	__u64 now_ns = CLOCK_START_NS + now_us * 1000;
+	__u64 now_ns = now_us * 1000 + end->caller_offset_ns;
 
-	if (now_ns > end->now_ns)
+	if (!end->has_time) {
+		end->caller_offset_ns = end->now_ns - now_ns;
+		end->has_time = true;
+	} else if ((long long)(now_ns - end->now_ns) > 0) {
 		end->now_ns = now_ns;
+	}
 }
 
 /* Tokens hold through the second of their expiry. */

@@ -22,6 +22,8 @@ struct server_session {
 	__u64 direct_heard_ns;
 	__u64 direct_ping_sequence;
 	__u64 route_ping_sequence;
+	/* When a route was last asked for or pinged. */
+	__u64 route_heard_ns;
 	/* Of the newest route request, which may have come to nothing. */
 	__u64 latest_expiry;
 	__u8 latest_version;

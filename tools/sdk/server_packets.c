@@ -5,6 +5,7 @@
 
 /* Instances of a backend may disagree on the time by this much. */
 #define CLOCK_TOLERANCE 10
+#define ROUTE_SILENCE_NS SECOND
 
 static void answer(struct end *end, struct server_session *session, struct way way,
 		   const struct arrival *arrival, size_t echoed)
@@ -40,18 +41,26 @@ static bool version_is_newer(__u8 a, __u8 b)
 	return (ahead >= 1 && ahead < 128) || (ahead == 128 && a > b);
 }
 
-/* A later expiry outweighs the version, since a client that starts again begins with any. */
-static bool route_is_newer(const struct server_session *session, const struct route_token *token)
-{
-	return token->expire_timestamp > session->latest_expiry ||
-	       (token->expire_timestamp + CLOCK_TOLERANCE >= session->latest_expiry &&
-		version_is_newer(token->session_version, session->latest_version));
-}
-
 static bool is_route_of(const struct way *way, const struct route_token *token)
 {
 	return way->valid && way->version == token->session_version &&
 	       !sodium_memcmp(way->key, token->session_key, XRELAY_KEY_SIZE);
+}
+
+/*
+ * A client that starts again begins with any version. So a later expiry outweighs that, and so
+ * does silence, since near the end of a ticket all its tokens expire together.
+ */
+static bool route_is_newer(const struct server_session *session, const struct route_token *token,
+			   __u64 now_ns)
+{
+	if (token->expire_timestamp > session->latest_expiry)
+		return true;
+	if (token->expire_timestamp + CLOCK_TOLERANCE < session->latest_expiry ||
+	    is_route_of(&session->previous, token))
+		return false;
+	return version_is_newer(token->session_version, session->latest_version) ||
+	       now_ns - session->route_heard_ns >= ROUTE_SILENCE_NS;
 }
 
 static void make_pending(const struct end *end, struct server_session *session,
@@ -70,6 +79,7 @@ static void make_pending(const struct end *end, struct server_session *session,
 	if (token->expire_timestamp > session->latest_expiry)
 		session->latest_expiry = token->expire_timestamp;
 	session->heard_ns = end->now_ns;
+	session->route_heard_ns = end->now_ns;
 }
 
 static bool take_route_request(relay_RelayServer *server, const struct arrival *arrival)
@@ -85,7 +95,7 @@ static bool take_route_request(relay_RelayServer *server, const struct arrival *
 		return false;
 	way = is_route_of(&session->current, &token) ? &session->current : &session->pending;
 	if (!is_route_of(way, &token)) {
-		if (!route_is_newer(session, &token))
+		if (!route_is_newer(session, &token, end->now_ns))
 			return false;
 		make_pending(end, session, &token, arrival->from);
 	}
@@ -109,6 +119,8 @@ static bool take_continue_request(relay_RelayServer *server, const struct arriva
 		way->expiry = token.expire_timestamp;
 	if (token.expire_timestamp > session->latest_expiry)
 		session->latest_expiry = token.expire_timestamp;
+	/* A slice has passed, and nothing is still on its way along the old route. */
+	sodium_memzero(&session->previous, sizeof(session->previous));
 	answer(&server->end, session, *way, arrival, 0);
 	return true;
 }
@@ -142,8 +154,10 @@ static void follow_client(struct server_session *session, const struct arrival *
 		session->wishes = arrival->header->session_version;
 	}
 	if (arrival->type == ROUTE_SESSION_PING && way == &session->current &&
-	    sequence > session->route_ping_sequence)
+	    sequence > session->route_ping_sequence) {
 		session->route_ping_sequence = sequence;
+		session->route_heard_ns = now_ns;
+	}
 	if (session->route_ping_sequence > session->direct_ping_sequence)
 		session->wishes &= ~DIRECT_ROUTE_UNUSED;
 }

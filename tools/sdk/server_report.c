@@ -28,14 +28,19 @@ static __u64 pause_after_update(const struct end *end)
 	return any_alive ? SLICE_NS : SECOND;
 }
 
+/* The answer needs the key of the ticket that its report was made with. */
+static bool awaits_answer(const struct end *end)
+{
+	return end->unanswered && !report_is_due(end, 0) &&
+	       !ticket_has_expired(end, end->ticket.expires_at);
+}
+
 int relay_server_write_report(relay_RelayServer *server, uint8_t *buffer, int capacity)
 {
 	if (!server || !buffer || capacity < RELAY_MAX_REPORT)
 		return RELAY_ERROR;
-	/* The answer to a report that is under way needs the old ticket's key. */
 	if (server->next_ticket.expires_at > server->end.ticket.expires_at &&
-	    (!server->end.unanswered ||
-	     server->end.now_ns - server->end.reported_ns >= SECOND / 2)) {
+	    !awaits_answer(&server->end)) {
 		server->end.ticket = server->next_ticket;
 		server->end.has_ticket = true;
 	}

@@ -20,7 +20,7 @@
 #define MOST_PER_PUMP 20000
 
 #ifdef _WIN32
-typedef SOCKET handle_t;
+typedef SOCKET descriptor_t;
 #define poll WSAPoll
 #define close closesocket
 
@@ -34,10 +34,10 @@ static __u64 now_us(void)
 	       count.QuadPart % rate.QuadPart * 1000000 / rate.QuadPart;
 }
 
-static handle_t open_handle(void)
+static descriptor_t open_handle(void)
 {
 	WSADATA library;
-	handle_t handle;
+	descriptor_t handle;
 
 	WSAStartup(MAKEWORD(2, 2), &library);
 	handle = socket(AF_INET, SOCK_DGRAM, 0);
@@ -51,7 +51,7 @@ static bool has_run_dry(void)
 	return WSAGetLastError() != WSAEMSGSIZE && WSAGetLastError() != WSAECONNRESET;
 }
 #else
-typedef int handle_t;
+typedef int descriptor_t;
 
 static __u64 now_us(void)
 {
@@ -61,7 +61,7 @@ static __u64 now_us(void)
 	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
 }
 
-static handle_t open_handle(void)
+static descriptor_t open_handle(void)
 {
 	return socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
@@ -74,7 +74,7 @@ static bool has_run_dry(void)
 
 /* It has a client or a server, and the functions of either ignore null. */
 struct relay_Socket {
-	handle_t handle;
+	descriptor_t handle;
 	struct end *end;
 	relay_RelayClient *client;
 	relay_RelayServer *server;
@@ -98,9 +98,12 @@ static relay_Socket *open_socket(relay_Socket socket, struct endpoint local)
 		return NULL;
 	*opened = socket;
 	opened->handle = open_handle();
+	if (opened->handle == (descriptor_t)-1) {
+		free(opened);
+		return NULL;
+	}
 	setsockopt(opened->handle, SOL_SOCKET, SO_RCVBUF, (const void *)&size, sizeof(size));
 	setsockopt(opened->handle, SOL_SOCKET, SO_SNDBUF, (const void *)&size, sizeof(size));
-	end_set_time(opened->end, now_us());
 	if (!bind(opened->handle, (const struct sockaddr *)&address, sizeof(address)))
 		return opened;
 	reason = errno;
