@@ -53,7 +53,7 @@ demo:
 # The kselftests. Each folder is a collection: one for any machine, and others
 # that need the module, a guest's devices, recordings, or the host's speed and programs.
 
-COLLECTIONS := selftests selftests/module selftests/devices selftests/recorded selftests/fleet
+COLLECTIONS := selftests selftests/module selftests/devices selftests/recorded selftests/fleet selftests/sdk
 TEST_PROGRAMS := $(basename $(filter-out %.bpf.c,$(wildcard $(COLLECTIONS:%=%/*.c))))
 TEST_SCRIPTS := $(filter-out %/check.sh %/lint.sh,$(wildcard $(COLLECTIONS:%=%/*.sh) $(COLLECTIONS:%=%/*.py)))
 TEST_FILES := $(wildcard selftests/lib/*.py Documentation/openapi/*) \
@@ -70,7 +70,9 @@ $(BACKEND_LIB): $(OPTIMIZER) $(call objects,tools/backend/roster.c)
 $(TEST_LIB) $(BACKEND_LIB):
 	$(archive)
 
-$(TEST_PROGRAMS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_LIB) $(BACKEND_LIB) $(LIB)
+include selftests/sdk/sdk.mk
+
+$(filter-out $(SDK_TESTS),$(TEST_PROGRAMS:%=$(BUILD)/%)): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_LIB) $(BACKEND_LIB) $(LIB)
 	@mkdir -p $(@D)
 	$(link) -lbpf -lsodium -ljansson -lm -pthread
 
