@@ -10,7 +10,7 @@ delivers() {
 
 	[ ! -e /sys/module/xrelay ] || crypto=module
 	says "$crypto crypto.*$2 mode.*1000 of 1000 .*1000 of 1000 .*SERVER_TO_CLIENT_PACKET_FORWARD_TO_PREVIOUS_HOP( +1000){3}" \
-		demo.sh "$@"
+		three_relays.sh "$@"
 }
 
 test_with_checksum_offload() {

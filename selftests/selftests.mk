@@ -42,8 +42,19 @@ $(BUILD)/demo/game: $(BUILD)/obj/selftests/demo/game.o $(LIB)
 	@mkdir -p $(@D)
 	$(link) -lbpf -lsodium
 
-demo-files: all $(BUILD)/demo/game
-	cp $(PRODUCTS) selftests/demo/demo.sh selftests/lib/lib.sh $(BUILD)/demo/
+$(BUILD)/demo/enet_game: $(BUILD)/obj/selftests/demo/enet_game.o
+	@mkdir -p $(@D)
+	$(link) -lenet
+
+# As the guide builds them, but against the library in this tree.
+$(BUILD)/examples/example-%: tools/sdk/examples/%.c tools/sdk/examples/post.h $(BUILD)/libxrelay.a \
+		$(BUILD)/include/xrelay.h
+	@mkdir -p $(@D)
+	test $$(wc -l <$<) -lt 80
+	$(CC) -std=c99 -pedantic $(WARNINGS) $(CFLAGS) -I$(BUILD)/include -o $@ $< $(BUILD)/libxrelay.a -lsodium -lcurl
+
+demo-files: all $(BUILD)/demo/game $(BUILD)/demo/enet_game
+	cp $(PRODUCTS) selftests/demo/*.sh selftests/lib/lib.sh $(BUILD)/demo/
 
 demo:
 	@selftests/setup/packages.sh build $(if $(VM),guest)
@@ -58,7 +69,7 @@ TEST_PROGRAMS := $(basename $(filter-out %.bpf.c,$(wildcard $(COLLECTIONS:%=%/*.
 TEST_SCRIPTS := $(filter-out %/check.sh %/lint.sh,$(wildcard $(COLLECTIONS:%=%/*.sh) $(COLLECTIONS:%=%/*.py)))
 TEST_FILES := $(wildcard selftests/lib/*.py Documentation/openapi/*) \
 	 tools/ctl/system/xrelayctl.bash Documentation/bpftool.rst Documentation/netlink/specs/xrelay.yaml \
-	$(BUILD)/obj/selftests/dispatcher.bpf.o
+	$(BUILD)/obj/selftests/dispatcher.bpf.o $(BUILD)/examples/example-client $(BUILD)/examples/example-server
 INSTALL_PATH ?= $(BUILD)/kselftest
 
 $(TEST_PROGRAMS:%=$(BUILD)/obj/%.o): | $(CACHE)/kernel-tools

@@ -5,7 +5,7 @@ import json
 import os
 import pathlib
 
-from backend import Backend
+from backend import API_KEY, Backend
 from network import Switch
 from suite import run, wait_for
 
@@ -58,6 +58,7 @@ class Fleet:
     def start(self, tls=None, agent=None, **env):
         run("xrelayctl", "fleet", "init", "fleet", self.url, *self.arguments)
         self.backend = Backend({**read_environment("fleet/backend.env"), **env,
+                                "XRELAY_API_KEY": API_KEY,
                                 "RELAY_DATA_FILE": os.path.abspath("fleet/relays.json")},
                                BACKEND, tls).start()
         self.relays = {host.name: Relay(host, {**read_environment(f"fleet/relays/{host.name}.env"),

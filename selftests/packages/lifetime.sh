@@ -118,7 +118,8 @@ rejected_signature() {
 
 purge() {
 	ip netns delete xrelay
-	dpkg --purge xrelay-agent xrelay xrelay-dkms
+	xrelay-tunnel --version
+	dpkg --purge xrelay-agent xrelay xrelay-dkms xrelay-tunnel libxrelay-dev libxrelay0
 	[ -e /etc/xrelay/backend.env ]
 	dpkg --purge xrelay-backend
 	[[ $(ip link show eth0) != *xdp* ]]

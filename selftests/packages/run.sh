@@ -61,8 +61,12 @@ test_3_a_clone_installs_into_a_prefix_and_relays() {
 	clone "$work/clone"
 	make -s -C "$work/clone" -j "$(nproc)" install PREFIX="$work/prefix"
 	rm -r "$work/clone"
-	cp "$build"/demo/{game,demo.sh,lib.sh} "$work/"
-	PATH=$work/prefix/sbin:$PATH "$work/demo.sh" | grep -c '1000 of 1000 delivered' | grep -qx 2
+	cp "$build"/demo/{game,three_relays.sh,lib.sh} "$work/"
+	# shellcheck disable=SC2046 # a word for each flag
+	cc -o "$work/client" tools/sdk/examples/client.c -lcurl \
+		$(PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig pkg-config --cflags --libs xrelay)
+	[[ $(echo nonsense | LD_LIBRARY_PATH=$work/prefix/lib "$work/client" url 2>&1) == *'no ticket'* ]]
+	PATH=$work/prefix/sbin:$PATH "$work/three_relays.sh" | grep -c '1000 of 1000 delivered' | grep -qx 2
 }
 
 # The host's kernel is not the target, and 6.1's headers have neither vmlinux nor resolve_btfids.

@@ -6,14 +6,14 @@ set -euo pipefail
 declare -A needs=(
 	[build]="gcc libc6-dev clang-19 bpftool libbpf-dev libsodium-dev libjansson-dev libmnl-dev
 		libncurses-dev libevent-dev libssl-dev libcurl4-openssl-dev libhiredis-dev libsystemd-dev
-		iproute2 ethtool util-linux"
+		libenet-dev iproute2 ethtool util-linux"
 	[guest]="busybox-static cpio kmod xz-utils zstd pahole procps"
 	[deb]="debhelper dh-dkms python3-sphinx build-essential"
 	[kernels]="gcc-12-aarch64-linux-gnu libc6-dev-arm64-cross debian-archive-keyring"
-	[packages]="lintian mmdebstrap e2fsprogs git"
+	[packages]="lintian mmdebstrap e2fsprogs git pkgconf"
 	[check]="clang-format-19 clang-tidy-19 sparse shellcheck flake8 perl git python3-sphinx
 		python3-yaml python3-jsonschema jq tshark tmux nftables openssl curl redis-server python3-nacl
-		chromium chromium-driver python3-selenium"
+		chromium chromium-driver python3-selenium iperf3"
 )
 
 missing=()
