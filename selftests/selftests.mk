@@ -153,7 +153,12 @@ $(BUILD)/bench/world: $(BUILD)/obj/selftests/bench/world.o $(TEST_LIB) $(BACKEND
 	@mkdir -p $(@D)
 	$(link) -lm
 
-bench-files: all $(addprefix $(BUILD)/bench/,bench stubbed.bpf.o world) $(GUEST_MODULE)
+$(BUILD)/obj/selftests/bench/sdk.o: $(BUILD)/include/xrelay.h
+$(BUILD)/bench/sdk: $(BUILD)/obj/selftests/bench/sdk.o $(BUILD)/libxrelay.a $(LIB)
+	@mkdir -p $(@D)
+	$(link) -lsodium
+
+bench-files: all $(addprefix $(BUILD)/bench/,bench stubbed.bpf.o world sdk) $(GUEST_MODULE)
 	cp $(PRODUCTS) selftests/bench/services.py selftests/lib/*.py $(BUILD)/bench/
 
 bench:

@@ -45,6 +45,7 @@ case ${3:-} in
 	selftests/guest/run.sh "$cache/kernel-6.12" "$cache/qemu" --count \
 		--module "$build/guest-6.12/xrelay.ko" "$0" "$build" "$cache" --guest
 	unshare --mount --propagation private "$0" "$build" "$cache" --host
+	"$build/bench/sdk"
 	"$build/bench/services.py" | sed -n 's/^# //p'
 	;;
 --guest)

@@ -97,5 +97,6 @@ class Game:
 
     def longest_gap(self):
         """In seconds of the game's own pace, which a busy machine slows as it does the rest."""
-        self.lost()
+        if self.playing:
+            self.lost()
         return max(later[1] - earlier[1] for earlier, later in itertools.pairwise(self.echoes)) / 100

@@ -10,7 +10,7 @@
 /* In hundredths of a percent. */
 #define LOSSY_DIRECT 10
 #define LOSSY_ROUTE 500
-#define SUSPICION_SECONDS 120
+#define SUSPICION_SECONDS 60
 /* Until then, a relay or link that we know nothing of is given the benefit of the doubt. */
 #define WARM_UP_SECONDS 15
 
@@ -89,7 +89,7 @@ static void decide_without_route(struct slice *slice, const struct search *searc
 	take(slice, best, case_for(slice, best.cost));
 }
 
-/* Nobody can tell which relay is to blame in time, so all of them are avoided for a while. */
+/* When no ping has shown which relay is to blame, all of them are avoided for a while. */
 static void suspect_route(struct slice *slice)
 {
 	struct notes *notes = &slice->notes;
@@ -214,7 +214,7 @@ static void decide_on_route(struct slice *slice, const struct search *search)
 
 	ours = fleet_complaint(search, broken, &sealable);
 	slice->foreseen_ms = cost == NO_COST ? 0 : cost;
-	if ((theirs == REASON_ROUTE_FAILED || theirs == REASON_ROUTE_LOSES) &&
+	if ((theirs == REASON_ROUTE_FAILED || theirs == REASON_ROUTE_LOSES) && !broken &&
 	    !tokens_have_expired(slice))
 		suspect_route(slice);
 	if (theirs != REASON_STEADY || ours != REASON_STEADY)
