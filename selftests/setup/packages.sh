@@ -10,10 +10,10 @@ declare -A needs=(
 	[guest]="busybox-static cpio kmod xz-utils zstd pahole procps"
 	[deb]="debhelper dh-dkms python3-sphinx build-essential"
 	[kernels]="gcc-12-aarch64-linux-gnu libc6-dev-arm64-cross debian-archive-keyring"
-	[packages]="lintian mmdebstrap e2fsprogs git pkgconf"
+	[packages]="lintian mmdebstrap e2fsprogs git"
 	[check]="clang-format-19 clang-tidy-19 sparse shellcheck flake8 perl git python3-sphinx
 		python3-yaml python3-jsonschema jq tshark tmux nftables openssl curl redis-server python3-nacl
-		chromium chromium-driver python3-selenium iperf3"
+		chromium chromium-driver python3-selenium iperf3 gcc-mingw-w64-x86-64-win32 g++ pkgconf"
 )
 
 missing=()

@@ -232,7 +232,8 @@ RELAY_API void relay_server_clear_last_send_error(relay_RelayServer *server);
  * With our socket
  */
 
-/* Binds a UDP socket for the end, which must outlive it. Null on failure; see errno. */
+/* Binds a UDP socket for the end, which must outlive it. Null on failure, with the reason
+ * in errno, or on Windows in WSAGetLastError(). */
 RELAY_API relay_Socket *relay_client_socket(relay_RelayClient *client);
 RELAY_API relay_Socket *relay_server_socket(relay_RelayServer *server);
 RELAY_API void relay_socket_close(relay_Socket *socket);
