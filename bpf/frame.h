@@ -5,18 +5,48 @@
 
 #include <linux/if_ether.h>
 #include <linux/ip.h>
+#include <linux/ipv6.h>
 #include <linux/udp.h>
 
 #include "maps.h"
+#include "room_maps.h"
 
+#define IPV4_PLAIN 0x45 /* version 4, no options */
 #define IP_FRAGMENT_OFFSET 0x1fff
 #define IP_FRAGMENT (0x2000 | IP_FRAGMENT_OFFSET) /* or more to come */
 #define ETHERTYPE_OFFSET offsetof(struct ethhdr, h_proto)
 
-/* The headers of every datagram that we relay. */
+/* The headers of a datagram that we relay. */
 struct udp4_headers {
 	struct iphdr ip;
 	struct udphdr udp;
+};
+
+struct udp6_headers {
+	struct ipv6hdr ip;
+	struct udphdr udp;
+};
+
+struct ipv6_fragment {
+	__u8 next_header;
+	__u8 reserved;
+	__be16 offset_and_flags;
+	__u32 id;
+};
+
+#define IPV6_FRAGMENT_OFFSET 0xfff8
+
+/* One of either family: as it came, until its handler has made it the one to send. */
+struct datagram {
+	struct udp_path path;
+	/* Of the payload, in the frame. */
+	__u64 offset;
+	__u64 length;
+	/* Of the payload, by the sender's checksum; if there was one to go by. */
+	__u64 sum;
+	bool summed;
+	__u16 ip_id;
+	__u64 now_ns;
 };
 
 #define UDP4_OVERHEAD (ETH_HLEN + sizeof(struct udp4_headers))
@@ -33,6 +63,10 @@ struct frame {
 	struct udp4_headers *headers;
 	void *payload;
 	__u64 length; /* of the payload, by the UDP header */
+	/* A constant. If set, it is parsed for the rooms' ports, into the datagram. */
+	bool for_rooms;
+	const struct room_config *rooms;
+	struct datagram *datagram;
 };
 
 /* What a handler wants sent. It has already rewritten the payload. */
@@ -79,6 +113,30 @@ static __always_inline void *xdp_end(const struct xdp_md *ctx)
 static __always_inline __be32 config_internal_address(const struct xrelay_config *config)
 {
 	return config->internal_address ?: config->public_address;
+}
+
+static __always_inline bool room_is_our_address(const struct room_config *config,
+						const union xrelay_ip *address)
+{
+#pragma unroll
+	for (int i = 0; i < ROOM_MAX_ADDRESSES; i++) {
+		if (words_are_zero(&config->addresses[i], sizeof(*address)))
+			break;
+		if (!words_differ(&config->addresses[i], address, sizeof(*address)))
+			return true;
+	}
+	return false;
+}
+
+/* Of both addresses. The 0xffff before one of IPv4 counts for nothing. */
+static __always_inline __u64 path_sum(const struct udp_path *path)
+{
+	__u64 sum = 0;
+
+#pragma unroll
+	for (int i = 0; i < 4; i++)
+		sum += (__u64)path->peer.words[i] + path->local.words[i];
+	return sum;
 }
 
 #endif /* XRELAY_BPF_FRAME_H */

@@ -7,7 +7,6 @@
 #define XRELAY_BPF_HOST_H
 
 #include <linux/in.h>
-#include <linux/ipv6.h>
 
 #include "frame.h"
 #include "housekeeping.h"
@@ -28,13 +27,6 @@ enum {
 	ICMP6_TOO_BIG = 2,
 	ICMP6_ROUTER_SOLICITATION = 133,
 	ICMP6_NEIGHBOUR_ADVERTISEMENT = 136,
-};
-
-struct ipv6_fragment {
-	__u8 next_header;
-	__u8 reserved;
-	__be16 offset_and_flags;
-	__u32 id;
 };
 
 /* Datagrams whose first fragment has passed. Only that one has ports to judge by. */
@@ -91,7 +83,7 @@ static __always_inline void host_parse6(struct host_flow *flow, const struct ipv
 	flow->multicast = ip->daddr.in6_u.u6_addr8[0] == 0xff;
 	if (ip->nexthdr == IPPROTO_FRAGMENT && (const void *)(fragment + 1) <= end) {
 		flow->datagram = (__u64)fragment->id << 32 | ip->saddr.in6_u.u6_addr32[3] | 1;
-		flow->later_fragment = fragment->offset_and_flags & bpf_htons(0xfff8);
+		flow->later_fragment = fragment->offset_and_flags & bpf_htons(IPV6_FRAGMENT_OFFSET);
 		flow->rule.protocol = fragment->next_header;
 		transport = fragment + 1;
 	}

@@ -1,21 +1,63 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* From a raw frame to a checked UDP datagram for one of our ports. */
+/*
+ * From a raw frame to a checked UDP datagram for one of our ports. The routes try
+ * first, and count all UDP over IPv4; the rooms get what is not theirs.
+ */
 #ifndef XRELAY_BPF_PARSE_H
 #define XRELAY_BPF_PARSE_H
 
 #include <linux/in.h>
 
 #include "link.h"
+#include "xrelay_checksum.h"
 
-#define IPV4_PLAIN 0x45 /* version 4, no options */
-
-static __always_inline bool parse_is_ours(const struct xrelay_config *config, __be32 address,
-					  __be16 port)
+static __always_inline bool parse_is_for_rooms(const struct frame *frame, __be16 port)
 {
+	const struct room_config *rooms = frame->rooms;
+
+	return port &&
+	       (port == rooms->edgegap_player_port || port == rooms->edgegap_host_port ||
+		port == rooms->promul_port ||
+		(bpf_ntohs(port) >= bpf_ntohs(rooms->first_room_port) &&
+		 bpf_ntohs(port) <= bpf_ntohs(rooms->last_room_port))) &&
+	       room_is_our_address(rooms, &frame->datagram->path.local);
+}
+
+static __always_inline void parse_map_ipv4(union xrelay_ip *ip, __be32 address)
+{
+	ip->halves[0] = 0;
+	ip->halves[1] = (__u64)address << 32 | bpf_htonl(0xffff);
+}
+
+static __always_inline bool parse_is_ours(const struct frame *frame, __be32 address, __be16 port)
+{
+	const struct xrelay_config *config = frame->config;
+
+	if (frame->for_rooms) {
+		parse_map_ipv4(&frame->datagram->path.local, address);
+		return parse_is_for_rooms(frame, port);
+	}
 	if (port != config->port || !port)
 		return false;
 	return likely(address == config->public_address) ||
 	       (address == config->internal_address && address);
+}
+
+/* Given its addresses, and the frame's payload and length. */
+static __always_inline void parse_describe(const struct frame *frame, const struct udphdr *udp,
+					   __u64 address_sum)
+{
+	struct datagram *datagram = frame->datagram;
+	__u64 pseudo = address_sum + udp->len + bpf_htons(IPPROTO_UDP);
+	struct xrelay_link link __attribute__((aligned(8))) = link_back(frame);
+
+	store64(&datagram->path.peer_port, load32(udp));
+	words_copy(&datagram->path.link, &link, sizeof(link));
+	datagram->offset = frame->payload - frame->start;
+	datagram->length = frame->length;
+	datagram->ip_id = 0;
+	datagram->summed = checksum_is_whole(udp->check, pseudo);
+	datagram->sum = checksum_negate(pseudo + load32(udp) + load32(&udp->len), 16);
 }
 
 /*
@@ -29,10 +71,10 @@ static __always_inline struct outcome parse_irregular(const struct frame *frame,
 	const struct udphdr *udp = (const void *)ip + ip->ihl * 4L;
 
 	if (ip->ihl * 4UL >= sizeof(*ip) && !(ip->frag_off & bpf_htons(IP_FRAGMENT_OFFSET)) &&
-	    (const void *)&udp->len <= frame->end &&
-	    parse_is_ours(frame->config, ip->daddr, udp->dest))
+	    (const void *)&udp->len <= frame->end && parse_is_ours(frame, ip->daddr, udp->dest))
 		return OUTCOME(DROP, reason);
-	stats_add(frame->stats, reason, 1);
+	if (!frame->for_rooms)
+		stats_add(frame->stats, reason, 1);
 	return FOR_HOST;
 }
 
@@ -45,14 +87,61 @@ static __always_inline void parse_count(const struct frame *frame, __u64 size)
 static __always_inline struct outcome parse_udp4(struct frame *frame, struct udp4_headers *headers,
 						 __u64 ip_length)
 {
-	if (unlikely(!parse_is_ours(frame->config, headers->ip.daddr, headers->udp.dest)))
+	if (unlikely(!parse_is_ours(frame, headers->ip.daddr, headers->udp.dest)))
 		return FOR_HOST;
 	if (unlikely(ip_length != sizeof(headers->ip) + bpf_ntohs(headers->udp.len)))
 		return DROP(BAD_LENGTH);
 	frame->headers = headers;
 	frame->payload = headers + 1;
 	frame->length = ip_length - sizeof(*headers);
+	if (frame->for_rooms) {
+		parse_map_ipv4(&frame->datagram->path.peer, headers->ip.saddr);
+		parse_describe(frame, &headers->udp, (__u64)headers->ip.saddr + headers->ip.daddr);
+	}
 	return CONTINUE;
+}
+
+/* For a datagram that would end at @end. */
+static __always_inline struct outcome parse_check_fits(const struct frame *frame, __u64 end)
+{
+	if (end > frame->size)
+		return DROP(BAD_LENGTH);
+	return end > (__u64)(frame->end - frame->start) ? DROP(MULTI_BUFFER) : CONTINUE;
+}
+
+/* Only rooms take it. With any extension header but a fragment's, it is the host's. */
+static __always_inline struct outcome parse_udp6(struct frame *frame, struct udp6_headers *headers)
+{
+	const struct ipv6_fragment *fragment = (const void *)&headers->udp;
+	const struct udphdr *after_fragment = (const void *)(fragment + 1);
+	struct udp_path *path = &frame->datagram->path;
+	__u64 length;
+
+	if ((void *)(headers + 1) > frame->end)
+		return FOR_HOST;
+	words_copy(&path->peer, &headers->ip.saddr, 2 * sizeof(path->peer));
+	if (headers->ip.nexthdr == IPPROTO_FRAGMENT && fragment->next_header == IPPROTO_UDP &&
+	    !(fragment->offset_and_flags & bpf_htons(IPV6_FRAGMENT_OFFSET)) &&
+	    (const void *)&after_fragment->len <= frame->end &&
+	    parse_is_for_rooms(frame, after_fragment->dest))
+		return DROP(DROP_FRAGMENT);
+	if (headers->ip.nexthdr != IPPROTO_UDP || !path->local.halves[0] ||
+	    !parse_is_for_rooms(frame, headers->udp.dest))
+		return FOR_HOST;
+	frame->stats = map_only_value(&stats_map);
+	if (frame->stats)
+		parse_count(frame, frame->size);
+	length = bpf_ntohs(headers->udp.len);
+	/* A source that is written as IPv4 would pass for one. */
+	if (headers->ip.version != 6 || headers->ip.payload_len != headers->udp.len ||
+	    length < sizeof(headers->udp) || !path->peer.halves[0])
+		return DROP(BAD_LENGTH);
+	if (!headers->udp.check)
+		return DROP(MISSING_CHECKSUM);
+	frame->payload = headers + 1;
+	frame->length = length - sizeof(headers->udp);
+	parse_describe(frame, &headers->udp, path_sum(path));
+	return parse_check_fits(frame, frame->datagram->offset + frame->length);
 }
 
 /* Every rule, one at a time. */
@@ -70,13 +159,18 @@ static __always_inline struct outcome parse_any(struct frame *frame)
 	headers = untagged + ETH_HLEN;
 	ip = &headers->ip;
 	frame->size = bpf_xdp_get_buff_len(frame->ctx);
-	if ((void *)headers > frame->end || load16((void *)headers - 2) != bpf_htons(ETH_P_IP))
+	if ((void *)headers > frame->end)
+		return FOR_HOST;
+	if (frame->for_rooms && load16((void *)headers - 2) == bpf_htons(ETH_P_IPV6))
+		return parse_udp6(frame, (void *)headers);
+	if (load16((void *)headers - 2) != bpf_htons(ETH_P_IP))
 		return FOR_HOST;
 	if ((void *)&headers->udp > frame->end)
 		return DROP(TRUNCATED_HEADER);
 	if (ip->protocol != IPPROTO_UDP)
 		return FOR_HOST;
-	parse_count(frame, frame->size);
+	if (!frame->for_rooms)
+		parse_count(frame, frame->size);
 	if (ip->ihl * 4UL != sizeof(*ip))
 		return parse_irregular(frame, ip, COUNTER_DROP_LARGE_IP_HEADER);
 	if (ip->frag_off & bpf_htons(IP_FRAGMENT))
@@ -88,12 +182,9 @@ static __always_inline struct outcome parse_any(struct frame *frame)
 	outcome = parse_udp4(frame, headers, ip_length);
 	if (outcome.action != ACTION_CONTINUE)
 		return outcome;
-	if (ip->version != IPVERSION || ip_length < sizeof(*headers) ||
-	    offset + ip_length > frame->size)
+	if (ip->version != IPVERSION || ip_length < sizeof(*headers))
 		return DROP(BAD_LENGTH);
-	if (offset + ip_length > (__u64)(frame->end - frame->start))
-		return DROP(MULTI_BUFFER);
-	return CONTINUE;
+	return parse_check_fits(frame, offset + ip_length);
 }
 
 /* Two words say that a frame is IPv4 without options, unfragmented, and UDP. */
@@ -115,7 +206,8 @@ static __always_inline struct outcome parse(struct frame *frame)
 	if (likely((void *)(headers + 1) <= frame->end && parse_is_plain(headers) &&
 		   size - ETH_HLEN == bpf_ntohs(headers->ip.tot_len))) {
 		frame->size = size;
-		parse_count(frame, size);
+		if (!frame->for_rooms)
+			parse_count(frame, size);
 		return parse_udp4(frame, headers, size - ETH_HLEN);
 	}
 	return parse_any(frame);

@@ -11,11 +11,7 @@
 
 #define TRANSMIT_TTL 64
 
-/*
- * Updated, never recomputed, so that damage on the way here stays visible to
- * the receiver. A sender on this host with offload on leaves just the sum of
- * the pseudo-header, from which nothing can be derived.
- */
+/* Updated, never recomputed, so that damage on the way here stays visible to the receiver. */
 static __always_inline __u16 transmit_udp_checksum(const struct udp4_headers *old,
 						   const struct departure *out)
 {
@@ -24,33 +20,38 @@ static __always_inline __u16 transmit_udp_checksum(const struct udp4_headers *ol
 	__u64 pseudo = addresses + old->udp.len + bpf_htons(IPPROTO_UDP);
 	__u64 sum;
 
-	if (!check || check == checksum_fold(pseudo))
+	if (!checksum_is_whole(check, pseudo))
 		return 0;
 	/* Our own port only changes places. */
 	sum = checksum_negate(check + addresses + old->udp.source, 4) + out->from_address +
 	      out->to_address + out->to_port + out->payload_delta;
-	return (__u16)~checksum_fold(sum) ?: 0xffff;
+	return checksum_for_udp(sum);
+}
+
+/* Leaves version, TOS, identification and flags as they are. */
+static __always_inline void transmit_ipv4(struct iphdr *ip, __be32 from, __be32 to, __u64 length)
+{
+	__u64 sum;
+
+	ip->tot_len = bpf_htons(sizeof(struct udp4_headers) + length);
+	ip->ttl = TRANSMIT_TTL;
+	ip->saddr = from;
+	ip->daddr = to;
+	sum = (__u64)load16(ip) + ip->tot_len + load32(&ip->id) +
+	      (TRANSMIT_TTL | IPPROTO_UDP << 8) + ip->saddr + ip->daddr;
+	ip->check = ~checksum_fold(sum);
 }
 
 static __always_inline void transmit_headers(const struct frame *frame, const struct departure *out)
 {
 	struct udp4_headers *headers = frame->headers;
-	struct iphdr *ip = &headers->ip;
 	struct udphdr *udp = &headers->udp;
-	__u64 sum;
 
 	udp->check = out->keep_checksum ? transmit_udp_checksum(headers, out) : 0;
 	udp->source = udp->dest;
 	udp->dest = out->to_port;
 	udp->len = bpf_htons(sizeof(*udp) + out->length);
-
-	ip->tot_len = bpf_htons(sizeof(*headers) + out->length);
-	ip->ttl = TRANSMIT_TTL;
-	ip->saddr = out->from_address;
-	ip->daddr = out->to_address;
-	sum = (__u64)load16(ip) + ip->tot_len + load32(&ip->id) +
-	      (TRANSMIT_TTL | IPPROTO_UDP << 8) + ip->saddr + ip->daddr;
-	ip->check = ~checksum_fold(sum);
+	transmit_ipv4(&headers->ip, out->from_address, out->to_address, out->length);
 }
 
 /* For a datagram that is not right behind a plain Ethernet header, or is not to be. */
@@ -81,6 +82,113 @@ static __always_inline bool transmit(const struct frame *frame, const struct dep
 	}
 	frame->stats->PACKETS_SENT++;
 	frame->stats->BYTES_SENT += size;
+	return true;
+}
+
+/* What bpf_csum_diff() takes at once. */
+#define SUM_CHUNK 512
+
+/* IPv6 must have a checksum, so one is made if none came. Negative on failure. */
+__noinline int transmit_payload_sum(struct xdp_md *ctx, __u64 offset, __u64 length)
+{
+	struct resize_scratch *scratch = map_only_value(&resize_map);
+	__u64 last = length - 1;
+	__u32 sum = 0;
+
+	barrier_var(last);
+	if (!scratch || last >= 3L * SUM_CHUNK ||
+	    bpf_xdp_load_bytes(ctx, offset, scratch, last + 1))
+		return -1;
+	store32(scratch->bytes + last + 1, 0);
+#pragma unroll
+	for (__u64 done = 0; done < 3L * SUM_CHUNK; done += SUM_CHUNK) {
+		__u64 size = ((last - done) | 3) + 1;
+
+		if (done > last)
+			break;
+		barrier_var(size);
+		sum = bpf_csum_diff(NULL, 0, (void *)scratch->bytes + done,
+				    size < SUM_CHUNK ? size : SUM_CHUNK, sum);
+	}
+	return checksum_fold(sum);
+}
+
+static __always_inline void transmit_udp(struct udphdr *udp, const struct datagram *datagram,
+					 __u64 address_sum)
+{
+	__u64 length = bpf_htons(sizeof(*udp) + datagram->length);
+
+	udp->source = datagram->path.local_port;
+	udp->dest = datagram->path.peer_port;
+	udp->len = length;
+	udp->check = datagram->summed ?
+			     checksum_for_udp(datagram->sum + address_sum + bpf_htons(IPPROTO_UDP) +
+					      2 * length + load32(&datagram->path.peer_port)) :
+			     0;
+}
+
+/* The flags say that it may be fragmented: the target's path may be narrower than the sender's. */
+static __always_inline bool transmit_new_headers(void *network, const void *end,
+						 const struct datagram *datagram, bool ipv4)
+{
+	const struct udp_path *path = &datagram->path;
+	struct udp4_headers *four = network;
+	struct udp6_headers *six = network;
+
+	if (ipv4) {
+		if ((void *)(four + 1) > end)
+			return false;
+		store64(four, IPV4_PLAIN | (__u64)datagram->ip_id << 32);
+		four->ip.protocol = IPPROTO_UDP;
+		transmit_ipv4(&four->ip, path->local.words[3], path->peer.words[3],
+			      datagram->length);
+		transmit_udp(&four->udp, datagram,
+			     (__u64)path->local.words[3] + path->peer.words[3]);
+		return true;
+	}
+	if ((void *)(six + 1) > end)
+		return false;
+	store32(six, bpf_htonl(6 << 28));
+	six->ip.payload_len = bpf_htons(sizeof(six->udp) + datagram->length);
+	six->ip.nexthdr = IPPROTO_UDP;
+	six->ip.hop_limit = TRANSMIT_TTL;
+	words_copy(&six->ip.saddr, &path->local, sizeof(path->local));
+	words_copy(&six->ip.daddr, &path->peer, sizeof(path->peer));
+	transmit_udp(&six->udp, datagram, path_sum(path));
+	return true;
+}
+
+/* Gives the payload new headers, of whichever family and however many tags its path needs. */
+static __noinline bool transmit_datagram(struct xdp_md *ctx, struct datagram *datagram)
+{
+	const struct xrelay_config *config = map_only_value(&config_map);
+	bool ipv4 = xrelay_ip_is_v4(&datagram->path.peer);
+	__u64 link = link_size(&datagram->path.link);
+	__u64 offset = link + (ipv4 ? sizeof(struct udp4_headers) : sizeof(struct udp6_headers));
+	struct xrelay_stats *stats;
+
+	if (!config)
+		return false;
+	if (unlikely(!ipv4 && !datagram->summed)) {
+		int sum = transmit_payload_sum(ctx, datagram->offset, datagram->length);
+
+		if (sum < 0)
+			return false;
+		datagram->sum = sum;
+		datagram->summed = true;
+	}
+	if (!resize_frame(ctx, config, datagram->offset, offset, datagram->length) ||
+	    !link_write(ctx, &datagram->path.link, config,
+			ipv4 ? bpf_htons(ETH_P_IP) : bpf_htons(ETH_P_IPV6)))
+		return false;
+	barrier_var(link);
+	if (!transmit_new_headers(xdp_start(ctx) + (link & 31), xdp_end(ctx), datagram, ipv4))
+		return false;
+	stats = map_only_value(&stats_map);
+	if (!stats)
+		return false;
+	stats->PACKETS_SENT++;
+	stats->BYTES_SENT += offset + datagram->length;
 	return true;
 }
 

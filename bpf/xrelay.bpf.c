@@ -3,6 +3,7 @@
 #include "capture.h"
 #include "host.h"
 #include "parse.h"
+#include "room/rooms.h"
 #include "route/route.h"
 #include "transmit.h"
 
@@ -31,6 +32,7 @@ int xrelay(struct xdp_md *ctx)
 	if (unlikely(capturing))
 		capture_begin(ctx);
 	frame.ctx = ctx;
+	frame.for_rooms = false;
 	frame.config = map_only_value(&config_map);
 	frame.stats = map_only_value(&stats_map);
 	if (!frame.config || !frame.stats)
@@ -39,12 +41,15 @@ int xrelay(struct xdp_md *ctx)
 	frame.end = xdp_end(ctx);
 
 	outcome = parse(&frame);
-	if (likely(outcome.action == ACTION_CONTINUE))
+	if (likely(outcome.action == ACTION_CONTINUE)) {
 		outcome = route_handle(&frame, &out);
-	else if (outcome.action == ACTION_HOST)
-		outcome = host_handle(&frame);
-	if (outcome.action == ACTION_SEND && !transmit(&frame, &out))
-		outcome = DROP(RESIZE_FAILED);
+		if (outcome.action == ACTION_SEND && !transmit(&frame, &out))
+			outcome = DROP(RESIZE_FAILED);
+	} else if (outcome.action == ACTION_HOST) {
+		outcome = rooms_handle(ctx);
+		if (outcome.action == ACTION_HOST)
+			outcome = host_handle(&frame);
+	}
 	verdict = account(&frame, outcome);
 	if (unlikely(capturing))
 		capture_end(ctx, verdict, outcome.reason);

@@ -36,13 +36,26 @@ static int resize(struct bpf_object *object, const char *name, __u32 entries)
 	return 0;
 }
 
+/* Those that grow with the rooms keep their proportions. */
+static void set_room_capacities(struct bpf_object *object, __u32 rooms)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object) {
+		__u32 entries = bpf_map__max_entries(map);
+
+		if (rooms && IS_ROOM_MAP(bpf_map__name(map)) && entries >= XRELAY_DEFAULT_ROOMS)
+			bpf_map__set_max_entries(map, entries / XRELAY_DEFAULT_ROOMS * rooms);
+	}
+}
+
 static int set_capacities(struct bpf_object *object, const __u32 *given)
 {
 	__u32 sessions = given[TABLE_SESSIONS] ?: XRELAY_DEFAULT_SESSIONS;
 	const __u32 defaults[TABLE_COUNT] = { sessions, sessions, XRELAY_DEFAULT_RESERVE };
 	__u32 total = 0;
 
-	for (int i = 0; i < TABLE_COUNT; i++) {
+	for (int i = 0; i <= TABLE_RESERVE; i++) {
 		__u32 entries = given[i] ?: defaults[i];
 
 		if (resize(object, TABLE_MAP(i), entries))
@@ -106,6 +119,7 @@ static int object_prepare(struct bpf_object *object, const struct options *optio
 	if (!setup || size < sizeof(*setup))
 		return fail("%s is not a BPF object of xrelay's: check --object", options->object);
 	setup->crypto = module ? XRELAY_CRYPTO_MODULE : XRELAY_CRYPTO_PORTABLE;
+	set_room_capacities(object, options->capacities[TABLE_ROOMS]);
 	if (inherit ? pins_inherit(object, setup, module) :
 		      set_capacities(object, options->capacities))
 		return -1;

@@ -10,16 +10,19 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include "room_maps.h"
 #include "xrelay_kfuncs.h"
-#include "xrelay_maps.h"
 
 /* Say what went wrong and how to mend it, and yield the value to return. */
 #define fail(...) (warnx(__VA_ARGS__), -1)
 #define get_info(fd, info) bpf_obj_get_info_by_fd(fd, info, &(__u32){ sizeof(*(info)) })
 
-enum table { TABLE_SESSIONS, TABLE_WHITELIST, TABLE_RESERVE, TABLE_COUNT };
+enum table { TABLE_SESSIONS, TABLE_WHITELIST, TABLE_RESERVE, TABLE_ROOMS, TABLE_COUNT };
 
-#define TABLE_MAP(table) ((const char *[]){ "session_map", "whitelist_map", "reserve_map" })[table]
+#define TABLE_MAP(table) \
+	((const char *[]){ "session_map", "whitelist_map", "reserve_map", "room_map" })[table]
+
+#define IS_ROOM_MAP(name) (!strncmp(name, "room_", strlen("room_")))
 
 /* The working directory is @pins, so a pin's path is its name. */
 struct options {
@@ -36,6 +39,8 @@ struct bpf_object *object_load(const struct options *options, bool inherit);
 int object_program(const struct bpf_object *object);
 int program_start(int program);
 
+/* Those that are not pinned yet. */
+int pins_add_maps(struct bpf_object *object);
 int pins_create(struct bpf_object *object);
 int pins_program(const struct options *options);
 int pins_inherit(struct bpf_object *object, const struct xrelay_setup *setup, bool module);

@@ -28,6 +28,7 @@ static const char usage[] =
 	"  --sessions N     room for sessions (200000)\n"
 	"  --whitelist N    room for peers (as many as sessions)\n"
 	"  --reserve N      further room for relays and servers only (32768)\n"
+	"  --rooms N        room for rooms, with four members each on average (131072)\n"
 	"  --object FILE    load FILE instead of the built-in program\n";
 
 static bool pinned(const char *name)
@@ -76,13 +77,17 @@ static int command_attach(const struct options *options)
 static int command_upgrade(const struct options *options)
 {
 	int old = pins_program(options), new;
+	struct bpf_object *object;
 
 	/* Run once, the old one has written its layout version. */
 	if (old < 0 || program_start(old) || pins_check_capacities(options))
 		return -1;
-	new = object_program(object_load(options, true));
+	object = object_load(options, true);
+	new = object_program(object);
 	unlink("next_prog");
 	if (new < 0 || link_replace(old, new))
+		return -1;
+	if (pins_add_maps(object))
 		return -1;
 	if (bpf_obj_pin(new, "next_prog") || rename("next_prog", "prog"))
 		return fail("cannot pin the new program: %s", strerror(errno));
@@ -172,6 +177,7 @@ static void parse_options(int argc, char **argv, struct options *options)
 		[TABLE_SESSIONS] = { "sessions", required_argument, NULL, 'n' },
 		[TABLE_WHITELIST] = { "whitelist", required_argument, NULL, 'n' },
 		[TABLE_RESERVE] = { "reserve", required_argument, NULL, 'n' },
+		[TABLE_ROOMS] = { "rooms", required_argument, NULL, 'n' },
 		{ "pins", required_argument, NULL, 'p' },
 		{ "crypto", required_argument, NULL, 'c' },
 		{ "mode", required_argument, NULL, 'm' },

@@ -4,18 +4,39 @@
 
 #include "loader.h"
 
+static int pin_failed(const char *name)
+{
+	return fail("cannot pin %s (%s): remove what is in the way, or choose other --pins", name,
+		    strerror(errno));
+}
+
+static int pin_maps(struct bpf_object *object, bool only_new)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object) {
+		const char *name = bpf_map__name(map);
+
+		if (!bpf_map__is_internal(map) && (!only_new || access(name, F_OK)) &&
+		    bpf_map__pin(map, name))
+			return pin_failed(name);
+	}
+	return 0;
+}
+
+int pins_add_maps(struct bpf_object *object)
+{
+	return pin_maps(object, true);
+}
+
 /* The program goes last: its pin says that the rest is there. */
 int pins_create(struct bpf_object *object)
 {
 	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, object)
-		if (!bpf_map__is_internal(map) && bpf_map__pin(map, bpf_map__name(map)))
-			break;
-	if (!map && !bpf_obj_pin(object_program(object), "prog"))
+	if (!pin_maps(object, false) &&
+	    (!bpf_obj_pin(object_program(object), "prog") || !pin_failed("prog")))
 		return 0;
-	warnx("cannot pin %s (%s): remove what is in the way, or choose other --pins",
-	      map ? bpf_map__name(map) : "prog", strerror(errno));
 	bpf_object__for_each_map(map, object)
 		if (bpf_map__is_pinned(map))
 			bpf_map__unpin(map, NULL);
@@ -56,6 +77,9 @@ static int inherit_map(struct bpf_map *map)
 	struct bpf_map_info info = {};
 	int fd = bpf_obj_get(name);
 
+	/* A relay from before there were rooms gets their maps anew. */
+	if (IS_ROOM_MAP(name) && access("room_config_map", F_OK))
+		return 0;
 	if (get_info(fd, &info) || info.type != bpf_map__type(map) ||
 	    info.key_size != bpf_map__key_size(map) ||
 	    info.value_size != bpf_map__value_size(map) || bpf_map__reuse_fd(map, fd))
@@ -97,7 +121,7 @@ static __u32 capacity(enum table table)
 int pins_check_capacities(const struct options *options)
 {
 	for (int i = 0; i < TABLE_COUNT; i++)
-		if (options->capacities[i] && options->capacities[i] != capacity(i))
+		if (options->capacities[i] && capacity(i) && options->capacities[i] != capacity(i))
 			return fail("%s/%s is loaded with %u entries: unload it first",
 				    options->pins, TABLE_MAP(i), capacity(i));
 	return 0;

@@ -22,4 +22,19 @@ static XRELAY_INLINE __u64 checksum_negate(__u64 sum, __u32 words)
 	return words * 0xffffffffULL - sum;
 }
 
+/*
+ * Does a UDP checksum say anything of the payload? A sender on this host with
+ * offload on leaves just the sum of the pseudo-header.
+ */
+static XRELAY_INLINE bool checksum_is_whole(__u64 check, __u64 pseudo_sum)
+{
+	return check && check != checksum_fold(pseudo_sum);
+}
+
+/* Zero would mean that there is none. */
+static XRELAY_INLINE __u16 checksum_for_udp(__u64 sum)
+{
+	return (__u16)~checksum_fold(sum) ?: 0xffff;
+}
+
 #endif /* XRELAY_CHECKSUM_H */

@@ -56,7 +56,8 @@ static void take_echoes(ENetHost *host, unsigned int until_ms, const char *snaps
 	while (enet_time_get() < until_ms) {
 		if (enet_host_service(host, &event, 1) <= 0 || !event.packet)
 			continue;
-		echoed[event.channelID] += !memcmp(event.packet->data, snapshot, event.packet->dataLength);
+		echoed[event.channelID] += !memcmp(event.packet->data, snapshot,
+						   event.packet->dataLength);
 		enet_packet_destroy(event.packet);
 	}
 }

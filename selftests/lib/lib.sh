@@ -60,7 +60,7 @@ loader() {
 start_relay() {
 	[ -e "$scratch/ping" ] || xrelayctl keygen "$scratch/ping" >/dev/null
 	xrelayctl keygen "$scratch/$1" >/dev/null
-	loader "$1" attach "$2" --sessions 1000 --reserve 100 "${@:4}" 2>&1 | grep -v 'using portable'
+	loader "$1" attach "$2" --sessions 1000 --reserve 100 --rooms 100 "${@:4}" 2>&1 | grep -v 'using portable'
 	ctl "$1" config set public_address="$3" port=40000 secret_key="@$scratch/$1"
 	ctl "$1" state set timestamp=now ping_key="@$scratch/ping" current_magic=0123456789abcdef
 }

@@ -18,8 +18,19 @@ static void load(unsigned int capacity)
 {
 	char size[16];
 	char *crypto = access("/sys/module/xrelay", F_OK) ? "portable" : "module";
-	char *argv[] = { "./xrelay-loader", "load", "--pins",	 TEST_PINS, "--crypto", crypto,
-			 "--sessions",	    size,   "--reserve", size,	    NULL };
+	char *argv[] = { "./xrelay-loader",
+			 "load",
+			 "--pins",
+			 TEST_PINS,
+			 "--crypto",
+			 crypto,
+			 "--sessions",
+			 size,
+			 "--reserve",
+			 size,
+			 "--rooms",
+			 size,
+			 NULL };
 	posix_spawn_file_actions_t quiet;
 	int status;
 	pid_t pid;

@@ -77,8 +77,9 @@ static bool read_pins(struct service_file *service, char *name, char *value)
 
 static bool read_loader_option(struct service_file *service, const char *name, char *value)
 {
-	static char *const known[SERVICE_LOADER_OPTIONS] = { "--mode", "--crypto", "--sessions",
-							     "--whitelist", "--reserve" };
+	static char *const known[SERVICE_LOADER_OPTIONS] = { "--mode",	   "--crypto",
+							     "--sessions", "--whitelist",
+							     "--reserve",  "--rooms" };
 	char **next = service->loader_options;
 
 	while (*next)

@@ -5,7 +5,7 @@
 
 #include "xrelay_maps.h"
 
-#define SERVICE_LOADER_OPTIONS 5
+#define SERVICE_LOADER_OPTIONS 6
 #define SERVICE_LIST_SIZE 1024
 
 struct key_list {

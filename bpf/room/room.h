@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What both room protocols do with members and seats. */
+#ifndef XRELAY_BPF_ROOM_ROOM_H
+#define XRELAY_BPF_ROOM_ROOM_H
+
+#include "frame.h"
+#include "rate_limit.h"
+#include "xrelay_checksum.h"
+
+#define ROOM_MEMBERS (XRELAY_DEFAULT_ROOMS * ROOM_AVERAGE_MEMBERS)
+/* How long a member is trusted without a look at its room and its seat. */
+#define ROOM_SETTLED_NS (XRELAY_NSEC_PER_SEC / 2)
+#define ROOM_BURST_NS (2 * XRELAY_NSEC_PER_SEC)
+#define ROOM_HOST_SHIFT 4
+#define LOWEST_PEER_PORT 1024
+
+/* For each address or IPv6 /64, and for all together. */
+#define STRANGER_BITS 14
+#define STRANGER_COST_NS (XRELAY_NSEC_PER_SEC / 100)
+#define ALL_STRANGERS_COST_NS (XRELAY_NSEC_PER_SEC / 20000)
+
+/* Most relays have no rooms, so these take their memory as they fill. */
+#define DEFINE_GROWING_MAP(name, key_type, value_type, entries) \
+	struct {                                                \
+		__uint(type, BPF_MAP_TYPE_HASH);                \
+		__uint(max_entries, entries);                   \
+		__uint(map_flags, BPF_F_NO_PREALLOC);           \
+		__type(key, key_type);                          \
+		__type(value, value_type);                      \
+	} name SEC(".maps")
+
+/* Junk must not use up what is meant for those who want to connect. */
+enum stranger_kind { STRANGER_ANSWERED, STRANGER_PASSED, STRANGER_KINDS };
+
+struct room_strangers {
+	__u64 all_full_ns;
+	__u64 full_ns[1 << STRANGER_BITS];
+};
+
+/* The routes leave little of the stack. A pointer to the datagram is one to all of this. */
+struct room_scratch {
+	struct datagram datagram;
+	struct room_seat seat;
+};
+
+DEFINE_MAP(room_scratch_map, PERCPU_ARRAY, __u32, struct room_scratch, 1);
+DEFINE_MAP(room_config_map, ARRAY, __u32, struct room_config, 1);
+DEFINE_MAP(room_limit_map, ARRAY, __u32, struct room_strangers, STRANGER_KINDS);
+DEFINE_GROWING_MAP(room_map, __u32, struct room, XRELAY_DEFAULT_ROOMS);
+DEFINE_GROWING_MAP(room_book_map, struct room_name, struct room_book, XRELAY_DEFAULT_ROOMS);
+DEFINE_GROWING_MAP(room_member_map, __u64, struct room_member, ROOM_MEMBERS);
+DEFINE_GROWING_MAP(room_seat_map, __u64, struct room_seat, ROOM_MEMBERS);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, ROOM_MEMBERS);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct room_order);
+} room_order_map SEC(".maps");
+
+/* Other CPUs read the clock too, so a time may be a little ahead of ours. */
+static __always_inline bool room_within(__u64 then_ns, __u64 span_ns, __u64 now_ns)
+{
+	return then_ns && then_ns + span_ns > now_ns;
+}
+
+static __always_inline bool room_same_flow(const struct udp_path *a, const struct udp_path *b)
+{
+	return !words_differ(a, b, offsetof(struct udp_path, link));
+}
+
+/* The usual case, in which nothing about the sender needs to be looked up or changed. */
+static __always_inline bool room_is_settled(const struct room_binding *binding,
+					    const struct datagram *datagram)
+{
+	return room_same_flow(&binding->path, &datagram->path) &&
+	       room_within(binding->settled_ns, ROOM_SETTLED_NS, datagram->now_ns);
+}
+
+/* No packet proves that its sender is where it says, so some places are never sent to. */
+static __always_inline bool room_peer_is_sound(const struct room_config *config,
+					       const struct udp_path *path)
+{
+	const union xrelay_ip *peer = &path->peer;
+	__u8 first = peer->bytes[12];
+
+	if (bpf_ntohs(path->peer_port) < LOWEST_PEER_PORT || path->link.peer_mac[0] & 1 ||
+	    room_is_our_address(config, peer))
+		return false;
+	if (xrelay_ip_is_v4(peer))
+		return first && first != 127 && first < 224;
+	return peer->halves[0] && peer->bytes[0] != 0xff;
+}
+
+/* May we spend anything on a sender that we do not know? */
+static __noinline bool room_stranger_may(const struct room_config *config,
+					 const struct datagram *datagram, __u32 kind)
+{
+	struct room_strangers *limits = bpf_map_lookup_elem(&room_limit_map, &kind);
+	const union xrelay_ip *peer = &datagram->path.peer;
+	__u64 slot = room_mix(config->address_seed, peer->halves[0] ?: peer->halves[1]) >>
+		     (64 - STRANGER_BITS);
+
+	return limits && room_peer_is_sound(config, &datagram->path) &&
+	       bucket_take(&limits->full_ns[slot], datagram->now_ns, STRANGER_COST_NS,
+			   ROOM_BURST_NS) &&
+	       bucket_take(&limits->all_full_ns, datagram->now_ns, ALL_STRANGERS_COST_NS,
+			   ROOM_BURST_NS);
+}
+
+/* Without a lock: CPUs that meet here let a packet more through, at worst. */
+static __always_inline bool room_charge(__u64 *full_ns, __u32 seat,
+					const struct room_config *config,
+					const struct datagram *datagram)
+{
+	__u64 cost_ns = (config->packet_ns ?: ROOM_DEFAULT_PACKET_NS) +
+			(datagram->length * (config->kilobyte_ns ?: ROOM_DEFAULT_KILOBYTE_NS) >>
+			 10);
+
+	return bucket_take(full_ns, datagram->now_ns,
+			   seat == ROOM_HOST_SEAT ? cost_ns >> ROOM_HOST_SHIFT : cost_ns,
+			   ROOM_BURST_NS);
+}
+
+/* For a packet from where the member is bound. False if it is over its rate. */
+static __always_inline bool room_hear(struct room_member *member, struct room_binding *binding,
+				      const struct room_config *config,
+				      const struct datagram *datagram)
+{
+	binding->heard_ns = datagram->now_ns;
+	member->packets++;
+	member->bytes += datagram->length;
+	return room_charge(&binding->bucket_full_ns, binding->seat, config, datagram);
+}
+
+static __always_inline struct room_seat *room_seat(__u64 key)
+{
+	return bpf_map_lookup_elem(&room_seat_map, &key);
+}
+
+/* Addresses the datagram to whoever has this seat. */
+static __always_inline struct outcome room_deliver(struct room_seat *seat, __u64 key,
+						   const struct room_config *config,
+						   struct datagram *datagram)
+{
+	if (unlikely(!room_within(seat->heard_ns, ROOM_SILENCE_NS, datagram->now_ns)))
+		return DROP(ROOM_TARGET_SILENT);
+	if (unlikely(!room_charge(&seat->bucket_full_ns, key, config, datagram)))
+		return DROP(ROOM_TARGET_RATE);
+	words_copy(&datagram->path, &seat->path, sizeof(datagram->path));
+	datagram->ip_id = seat->ip_id++;
+	barrier();
+	return likely(READ_ONCE(seat->key) == key) ? CONTINUE : DROP(ROOM_NO_TARGET);
+}
+
+/* What a value adds to a checksum, at this offset from the start of the payload. */
+static __always_inline __u64 room_weight(__u32 value, __u32 offset)
+{
+	return (__u64)value << (offset & 1) * 8;
+}
+
+/* The payload has lost bytes that weigh @removed, and gained some that weigh @added. */
+static __always_inline void room_rewritten(struct datagram *datagram, __u64 removed, __u64 added)
+{
+	datagram->sum += checksum_negate(removed, 1024) + added;
+}
+
+/* The datagram has become an answer of @length bytes, to where it came from. */
+static __always_inline void room_answer(struct datagram *datagram, __u64 length)
+{
+	datagram->length = length;
+	datagram->summed = false;
+}
+
+#endif /* XRELAY_BPF_ROOM_ROOM_H */
