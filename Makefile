@@ -29,7 +29,7 @@ skeleton = mkdir -p $(@D) && $(BPFTOOL) gen skeleton $< > $@
 archive = $(RM) $@ && $(AR) rcs $@ $^
 link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
-SYSTEM_PROGRAMS := xrelay-loader xrelayctl xrelay-agent xrelay-backend
+SYSTEM_PROGRAMS := xrelay-loader xrelayctl xrelay-agent xrelay-backend xrelay-rooms
 VERSION := $(shell sed -n 's/.*XRELAY_VERSION "\(.*\)"/\1/p' bpf/include/xrelay_types.h)
 SONAME := libxrelay.so.0
 PRODUCTS := $(addprefix $(BUILD)/,xrelay.bpf.o $(SYSTEM_PROGRAMS) xrelay-tunnel)
@@ -73,6 +73,11 @@ $(BUILD)/obj/tools/backend/dashboard.o: $(wildcard tools/backend/web/*)
 $(BUILD)/xrelay-backend: $(call objects,tools/backend/*.c tools/backend/games/*.c) $(OPTIMIZER) \
 		$(DAEMON_LIB) $(LIB)
 	$(link) $(DAEMON_LIBS) -lhiredis -lm -pthread
+
+$(BUILD)/obj/tools/rooms/admin.o: $(wildcard tools/rooms/web/*)
+
+$(BUILD)/xrelay-rooms: $(call objects,tools/rooms/*.c tools/rooms/promul/*.c) $(DAEMON_LIB) $(LIB)
+	$(link) $(DAEMON_LIBS) -lbpf
 
 $(BUILD)/obj/tools/sdk/%.o: USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -Ibpf/include -fPIC -fvisibility=hidden
 

@@ -39,6 +39,15 @@ static XRELAY_INLINE bool xrelay_ip_is_v4(const union xrelay_ip *ip)
 	return !ip->halves[0] && (__force __u32)ip->words[2] == 0xffff0000;
 }
 
+/* Zeros allow any. A host on IPv6 takes a new address of its /64 every now and then. */
+static XRELAY_INLINE bool room_address_allows(const union xrelay_ip *allowed,
+					      const union xrelay_ip *peer)
+{
+	if (allowed->halves[0])
+		return allowed->halves[0] == peer->halves[0];
+	return !allowed->halves[1] || (!peer->halves[0] && allowed->halves[1] == peer->halves[1]);
+}
+
 /* Both ends of a UDP flow, and how to reach the far one. */
 struct udp_path {
 	union xrelay_ip peer;

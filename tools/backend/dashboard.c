@@ -8,7 +8,7 @@
 #include "counters.h"
 #include "plan.h"
 
-#define JAVASCRIPT "text/javascript; charset=utf-8"
+#define JAVASCRIPT HTTP_SCRIPT
 
 HTTP_BUILT_IN(dashboard_page, "tools/backend/web/index.html");
 HTTP_BUILT_IN(dashboard_script, "tools/backend/web/dashboard.js");
@@ -31,7 +31,7 @@ static int script(struct http_call *call)
 
 static int style(struct http_call *call)
 {
-	return http_file(call, "text/css; charset=utf-8", dashboard_style);
+	return http_file(call, HTTP_STYLE, dashboard_style);
 }
 
 static int common_module(struct http_call *call)

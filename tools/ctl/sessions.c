@@ -3,31 +3,13 @@
 #include <arpa/inet.h>
 
 #include "ctl.h"
+#include "map_walk.h"
 
-#define BATCH 4096
 #define ENDPOINT_SIZE sizeof("255.255.255.255:65535")
 /* Should a continue request slip in as we write, the tombstone still outlasts it. */
 #define TOMBSTONE_MARGIN 60
 
 typedef void visitor_t(__u64 key, const struct route_session *session, void *data);
-
-static void visit_sessions(visitor_t *visit, void *data)
-{
-	static struct route_session sessions[BATCH];
-	static __u64 keys[BATCH];
-	__u64 cursor = 0;
-	int err = 0;
-
-	for (bool first = true; err != -ENOENT; first = false) {
-		__u32 count = BATCH;
-
-		err = bpf_map_lookup_batch(relay()->sessions, first ? NULL : &cursor, &cursor, keys,
-					   sessions, &count, NULL);
-		must(err == -ENOENT ? 0 : err, "session_map");
-		for (__u32 i = 0; i < count; i++)
-			visit(keys[i], &sessions[i], data);
-	}
-}
 
 static const char *hop_text(char *text, const struct route_session *session,
 			    enum route_direction to)
@@ -52,8 +34,9 @@ struct listing {
 };
 
 /* Straight to the output: a million JSON objects would take seconds and gigabytes. */
-static void list_one(__u64 key, const struct route_session *session, void *data)
+static void list_one(const void *key, const void *value, void *data)
 {
+	const struct route_session *session = value;
 	char prev[ENDPOINT_SIZE], next[ENDPOINT_SIZE];
 	struct listing *listing = data;
 
@@ -78,7 +61,9 @@ static int session_list(char **arguments)
 		      "[" :
 		      "id                  version  prev                   next                   expires_in  state\n",
 	      stdout);
-	visit_sessions(list_one, &listing);
+	must(map_walk_all(
+		     MAP_WALK(relay()->sessions, __u64, struct route_session, list_one, &listing)),
+	     "session_map");
 	fputs(options.json ? "]\n" : "", stdout);
 	return 0;
 }

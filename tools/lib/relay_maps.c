@@ -61,6 +61,8 @@ const char *relay_pins_fault(int err)
 		return "no relay is pinned there: run 'xrelay-loader attach DEV', or check --pins";
 	if (err == -EACCES || err == -EPERM)
 		return "not allowed, or not on bpffs: run as root, and check --pins";
+	if (err == -EOPNOTSUPP)
+		return "its program is too old for this: run 'xrelay-loader upgrade'";
 	if (err == -EPROTO)
 		return "it has another map layout than ours: use the programs of its release";
 	return strerror(-err);

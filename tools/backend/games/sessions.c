@@ -125,8 +125,9 @@ static int create_session(struct http_call *call)
 		{ "server_relays", "o", &order.server_relays, false },
 		{}
 	};
-	json_t *body = http_json_body(call);
-	int status = HTTP_BADREQUEST;
+	char fault[HTTP_FAULT_SIZE];
+	json_t *body = http_json_body(call, fault);
+	int status = body ? HTTP_BADREQUEST : http_fail(call, HTTP_BADREQUEST, "%s", fault);
 
 	/* A misspelt relays_only would give both ends the other's address. */
 	if (body && http_read_members(call, body, members, true))

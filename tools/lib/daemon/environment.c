@@ -11,9 +11,6 @@
 #include "key_file.h"
 #include "text_file.h"
 
-#define SHORTEST_PASSWORD 16
-#define LONGEST_PASSWORD 1024
-
 static const char *trimmed(char *text)
 {
 	char *end = text + strlen(text);
@@ -114,17 +111,6 @@ const char *environment_secret(const char *name)
 	if (!secret || strpbrk(secret, "\r\n"))
 		errx(EXIT_FAILURE, "%s: %s must hold just one line", file_name, path);
 	return secret;
-}
-
-const char *environment_password(const char *name)
-{
-	const char *password = environment_secret(name);
-
-	if (password &&
-	    (strlen(password) < SHORTEST_PASSWORD || strlen(password) > LONGEST_PASSWORD))
-		errx(EXIT_FAILURE, "%s must have %d to %d characters, so that it cannot be guessed",
-		     name, SHORTEST_PASSWORD, LONGEST_PASSWORD);
-	return password;
 }
 
 void environment_key(const char *name, __u8 *key)

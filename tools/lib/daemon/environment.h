@@ -22,8 +22,6 @@ struct endpoint environment_endpoint(const char *name);
 
 /* These also read the file that NAME_FILE names, and never repeat a value. */
 const char *environment_secret(const char *name);
-/* For a secret that could be guessed at over the network, and so must be long. */
-const char *environment_password(const char *name);
 void environment_key(const char *name, __u8 *key);
 void environment_key_pair(const char *public_name, __u8 *public_key, const char *private_name,
 			  __u8 *private_key);

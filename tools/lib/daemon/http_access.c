@@ -9,17 +9,20 @@
 #include "loop.h"
 #include "rate_limit.h"
 
+#define MAX_SECRETS 32
+#define SHORTEST_SECRET 16
+#define LONGEST_SECRET 1024
 #define MAX_PROXIES 64
 #define ADMIN_VARIABLE "XRELAY_ADMIN_SECRET"
 
-struct secret {
+struct secrets {
 	const char *variable;
-	bool set;
+	size_t count;
 	/* Digests are compared, so that the time taken tells nothing, not even a length. */
-	__u8 digest[crypto_generichash_BYTES];
+	__u8 digests[MAX_SECRETS][crypto_generichash_BYTES];
 };
 
-static struct secret admin, api;
+static struct secrets admin, api;
 static struct ip_prefix proxies[MAX_PROXIES];
 static size_t proxy_count;
 static struct rate_limit wrong_secrets = { .per_second = 1, .burst = 20 };
@@ -30,18 +33,30 @@ static void digest(__u8 *result, const char *text)
 			   0);
 }
 
-static void secret_read(struct secret *secret, const char *variable)
+static void secrets_read(struct secrets *secrets, const char *variable)
 {
-	const char *text = variable ? environment_password(variable) : NULL;
+	char *list = allocated(strdup((variable ? environment_secret(variable) : NULL) ?: "")),
+	     *rest;
 
-	*secret = (struct secret){ .variable = variable, .set = text };
-	if (text)
-		digest(secret->digest, text);
+	secrets->variable = variable;
+	for (char *text = strtok_r(list, ", ", &rest); text; text = strtok_r(NULL, ", ", &rest)) {
+		if (strlen(text) < SHORTEST_SECRET || strlen(text) > LONGEST_SECRET ||
+		    secrets->count == MAX_SECRETS)
+			errx(EXIT_FAILURE,
+			     "%s must list up to %d secrets of %d to %d characters, so that they cannot be guessed",
+			     variable, MAX_SECRETS, SHORTEST_SECRET, LONGEST_SECRET);
+		digest(secrets->digests[secrets->count++], text);
+	}
+	free(list);
 }
 
-static bool secret_is(const struct secret *secret, const __u8 *given)
+static bool is_among(const struct secrets *secrets, const __u8 *given)
 {
-	return secret->set && !sodium_memcmp(secret->digest, given, sizeof(secret->digest));
+	bool found = false;
+
+	for (size_t i = 0; i < secrets->count; i++)
+		found |= !sodium_memcmp(secrets->digests[i], given, sizeof(secrets->digests[i]));
+	return found;
 }
 
 void http_access_start(const char *api_variable)
@@ -49,11 +64,13 @@ void http_access_start(const char *api_variable)
 	const char *list = environment_text("XRELAY_TRUSTED_PROXIES") ?: "";
 	char *rest;
 
-	secret_read(&admin, ADMIN_VARIABLE);
-	secret_read(&api, api_variable);
-	if (api.set && secret_is(&admin, api.digest))
-		errx(EXIT_FAILURE, "games may hold %s, so give " ADMIN_VARIABLE " another value",
-		     api_variable);
+	secrets_read(&admin, ADMIN_VARIABLE);
+	secrets_read(&api, api_variable);
+	for (size_t i = 0; i < api.count; i++)
+		if (is_among(&admin, api.digests[i]))
+			errx(EXIT_FAILURE,
+			     "games may hold %s, so give " ADMIN_VARIABLE " another value",
+			     api_variable);
 	for (char *word = strtok_r(strdupa(list), ", ", &rest); word;
 	     word = strtok_r(NULL, ", ", &rest), proxy_count++)
 		if (proxy_count == MAX_PROXIES || !ip_prefix_parse(&proxies[proxy_count], word))
@@ -104,10 +121,10 @@ struct in6_addr http_client_address(struct evhttp_request *request)
 	return client;
 }
 
-/* A bearer's token, or the password of Basic, which a browser can ask its user for. */
+/* What follows any scheme, or stands alone; of Basic, which a browser can ask for, the password. */
 static void presented(__u8 *result, const char *authorization)
 {
-	const char *text = authorization + strcspn(authorization, " ");
+	const char *text = strchr(authorization, ' ') ?: authorization;
 	char pair[2048] = "";
 
 	text += strspn(text, " ");
@@ -124,7 +141,7 @@ int http_check_access(struct http_call *call, enum http_access access)
 	const char *authorization =
 		evhttp_find_header(evhttp_request_get_input_headers(call->request),
 				   "Authorization");
-	const struct secret *needed = access == HTTP_API ? &api : &admin;
+	const struct secrets *needed = access == HTTP_API ? &api : &admin;
 	__u64 party = http_address_hash(&call->client);
 	__u8 given[crypto_generichash_BYTES];
 
@@ -133,15 +150,17 @@ int http_check_access(struct http_call *call, enum http_access access)
 			return http_fail(call, HTTP_TOO_MANY,
 					 "too many wrong secrets from this address: wait a second");
 		presented(given, authorization);
-		if (secret_is(needed, given) || secret_is(&admin, given))
+		call->admin = is_among(&admin, given);
+		call->holder = is_among(&api, given) ? load32(given) | 1 : 0;
+		if (call->admin || (call->holder && access == HTTP_API))
 			return 0;
-		if (secret_is(&api, given))
+		if (call->holder)
 			return http_fail(call, HTTP_FORBIDDEN, "this needs " ADMIN_VARIABLE);
 		rate_limit_take(&wrong_secrets, party);
 	}
 	http_header(call, "WWW-Authenticate",
 		    access == HTTP_READER ? "Basic realm=\"xrelay\"" : "Bearer");
-	if (!needed->set)
+	if (!needed->count)
 		return http_fail(call, HTTP_UNAUTHORIZED,
 				 "this is closed until the daemon is given %s", needed->variable);
 	return http_fail(call, HTTP_UNAUTHORIZED, "the secret is %s: send %s as a bearer token",

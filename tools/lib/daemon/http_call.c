@@ -11,6 +11,13 @@
 #define PAGE_POLICY \
 	"default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
+json_t *(*http_explain)(struct http_call *call, int status, const char *message);
+
+const char *http_path(const struct http_call *call)
+{
+	return evhttp_uri_get_path(evhttp_request_get_evhttp_uri(call->request)) ?: "";
+}
+
 void http_header(struct http_call *call, const char *name, const char *value)
 {
 	evhttp_add_header(evhttp_request_get_output_headers(call->request), name, value);
@@ -54,7 +61,7 @@ int http_file(struct http_call *call, const char *type, const char *text)
 
 int http_json(struct http_call *call, int status, json_t *value)
 {
-	json_dumpf(allocated(value), http_stream(call, HTTP_JSON),
+	json_dumpf(allocated(value), http_stream(call, call->type ?: HTTP_JSON),
 		   JSON_COMPACT | JSON_REAL_PRECISION(8));
 	fputc('\n', call->stream);
 	json_decref(value);
@@ -64,16 +71,20 @@ int http_json(struct http_call *call, int status, json_t *value)
 int http_fail(struct http_call *call, int status, const char *format, ...)
 {
 	va_list arguments;
-	json_t *message;
+	json_t *message, *body;
 
 	va_start(arguments, format);
 	message = json_vsprintf(format, arguments);
 	va_end(arguments);
 	/* What it quotes may not be UTF-8. */
-	return http_json(call, status, json_pack("{so}", "error", message ?: json_string(format)));
+	message = message ?: json_string("the request is not UTF-8");
+	body = http_explain ? http_explain(call, status, json_string_value(message)) : NULL;
+	body = body ?: json_pack("{sO}", "error", message);
+	json_decref(message);
+	return http_json(call, status, body);
 }
 
-json_t *http_json_body(struct http_call *call)
+json_t *http_json_body(const struct http_call *call, char fault[HTTP_FAULT_SIZE])
 {
 	const char *text = (const char *)call->body;
 	size_t mark = text_mark_length(text, call->size);
@@ -82,8 +93,8 @@ json_t *http_json_body(struct http_call *call)
 
 	if (json_is_object(body))
 		return body;
-	http_fail(call, HTTP_BADREQUEST, "send a JSON object: %s",
-		  body ? "not a list" : error.text);
+	snprintf(fault, HTTP_FAULT_SIZE, "send a JSON object: %s",
+		 body ? "not a list" : error.text);
 	json_decref(body);
 	return NULL;
 }

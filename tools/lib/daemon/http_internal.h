@@ -10,11 +10,7 @@
 /* http_access.c */
 void http_access_start(const char *api_variable);
 bool http_is_proxy(const struct in6_addr *address);
-/* Of the address, or of its /64, which one party commonly holds. */
-__u64 http_address_hash(const struct in6_addr *address);
 struct in6_addr http_client_address(struct evhttp_request *request);
-/* 0, or the status of a refusal that it has filled in. */
-int http_check_access(struct http_call *call, enum http_access access);
 
 /* http_connection.c */
 void http_connections_start(void);

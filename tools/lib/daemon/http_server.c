@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Listeners, and the way from a request to its handler. */
+#include <ctype.h>
 #include <event2/listener.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -19,12 +20,13 @@ void http_server_start(const struct http_route *const *routes, const char *api_v
 	http_connections_start();
 }
 
-/* What follows the route's own part of @path, or NULL if it is another's. */
+/* What follows the route's own part of @path, in whatever case, or NULL if it is another's. */
 static const char *match(const struct http_route *route, const char *path)
 {
 	const char *pattern = route->path;
 
-	for (; *pattern && *pattern != '*' && *pattern == *path; path++)
+	for (; *pattern && *pattern != '*' && tolower(*pattern) == tolower((unsigned char)*path);
+	     path++)
 		pattern++;
 	return *pattern == '*' || (!*pattern && !*path) ? path : NULL;
 }
@@ -44,7 +46,7 @@ static int run(struct http_call *call, const struct http_route *route, bool for_
 
 static int dispatch(struct http_call *call, bool for_readers)
 {
-	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(call->request)) ?: "";
+	const char *path = http_path(call);
 	enum evhttp_cmd_type method = evhttp_request_get_command(call->request);
 	bool known = false;
 

@@ -17,11 +17,14 @@
 #define HTTP_CREATED 201
 #define HTTP_CONFLICT 409
 #define HTTP_GONE 410
+#define HTTP_UNSUPPORTED_TYPE 415
 #define HTTP_TOO_MANY 429
 
 #define HTTP_TEXT "text/plain; charset=utf-8"
 #define HTTP_HTML "text/html; charset=utf-8"
 #define HTTP_JSON "application/json"
+#define HTTP_SCRIPT "text/javascript; charset=utf-8"
+#define HTTP_STYLE "text/css; charset=utf-8"
 #define HTTP_BINARY "application/octet-stream"
 #define HTTP_METRICS "text/plain; version=0.0.4; charset=utf-8"
 
@@ -45,6 +48,9 @@ struct http_call {
 	size_t size;
 	/* As far as trusted proxies tell. */
 	struct in6_addr client;
+	/* Who has shown a secret: the admin, or one of the API's holders, who are never 0. */
+	bool admin;
+	__u32 holder;
 	/* The answer's. */
 	const char *type;
 	struct evbuffer *output;
@@ -62,7 +68,7 @@ struct http_route {
 
 /*
  * Reads the settings that all daemons share. @routes is a list of lists, and ends
- * with NULL. @api_variable names the one that holds the API's secret, if any.
+ * with NULL. @api_variable names the one that holds the API's secrets, if any.
  */
 void http_server_start(const struct http_route *const *routes, const char *api_variable);
 /* @address is IPV4:PORT or [IPV6]:PORT. @setting is what to blame if it cannot be used. */
@@ -70,6 +76,15 @@ void http_listen(const char *setting, const char *address, bool for_readers);
 bool http_address_is_loopback(const char *address);
 /* Reads the certificate again. If that fails, the old one stays. */
 void http_server_reload(void);
+
+/* For rate limits: of the address, or of its /64, which one party commonly holds. */
+__u64 http_address_hash(const struct in6_addr *address);
+/* What a route's access does, for a handler that decides for itself. 0, or the refusal's status. */
+int http_check_access(struct http_call *call, enum http_access access);
+
+/* Makes the body of an error, for a daemon that must speak another's format. NULL: ours. */
+extern json_t *(*http_explain)(struct http_call *call, int status, const char *message);
+const char *http_path(const struct http_call *call);
 
 /* Each of these fills in the answer, and returns @status. */
 int http_fail(struct http_call *call, int status, const char *format, ...)
@@ -83,8 +98,9 @@ int http_file(struct http_call *call, const char *type, const char *text);
 /* For writing a longer answer. */
 FILE *http_stream(struct http_call *call, const char *type);
 void http_header(struct http_call *call, const char *name, const char *value);
-/* The body as a JSON object, the caller's to free. Without one, the answer says why. */
-json_t *http_json_body(struct http_call *call);
+/* The body as a JSON object, the caller's to free. Without one, @fault says why. */
+#define HTTP_FAULT_SIZE (JSON_ERROR_TEXT_LENGTH + 32)
+json_t *http_json_body(const struct http_call *call, char fault[HTTP_FAULT_SIZE]);
 
 /* Lists end with {}. */
 struct http_member {
