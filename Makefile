@@ -180,4 +180,4 @@ clean:
 	$(RM) -r $(BUILD)
 
 include selftests/selftests.mk
--include $(shell find $(BUILD) -name '*.d' -not -name '.*' 2>/dev/null)
+-include $(shell find $(BUILD) -type f -name '*.d' -not -name '.*' 2>/dev/null)

@@ -15,7 +15,8 @@ collections=(-c xrelay)
 settings=()
 if [ -e "$vectors" ]; then
 	collections+=(-c xrelay/recorded)
-	settings+=("XRELAY_ROUTE_VECTORS=$vectors/route.json" "XRELAY_CONTROL_VECTORS=$vectors/control.json")
+	settings+=("XRELAY_ROUTE_VECTORS=$vectors/route.json" "XRELAY_CONTROL_VECTORS=$vectors/control.json"
+		"XRELAY_PROMUL_VECTORS=$vectors/promul.json")
 fi
 
 # verdict NAME COMMAND...: one result, at the depth of a single test case.

@@ -8,36 +8,13 @@ import socket
 import struct
 import time
 
-import jsonschema
-import yaml
-
 from backend import ADMIN, API_KEY, Backend, PaperFleet
 from games import CONTINUE, DEAD, DIRECT, ROUTE, ROUTE_FAILED, End, open_token
-from suite import HERE, main, wait_for
+from openapi import Contract
+from suite import main, wait_for
 
-API = yaml.safe_load((HERE / "backend.yaml").read_text())
-seen = set()
-
-
-def resolve(item):
-    return API["components"]["responses"][item["$ref"].split("/")[-1]] if "$ref" in item else item
-
-
-def validator(schema):
-    return jsonschema.Draft202012Validator({**schema, "components": API["components"]})
-
-
-def checked_ask(self, method, path, body=None, unchecked=Backend.ask, **options):
-    answer, path = unchecked(self, method, path, body, **options), path.split("?")[0]
-    if path.startswith("/api/"):
-        response = resolve(API["paths"][path][method.lower()]["responses"][str(answer.status)])
-        content = response["content"][answer.headers["Content-Type"]]
-        validator(content.get("schema", {})).validate(answer.json)
-        seen.add((path, str(answer.status)))
-    return answer
-
-
-Backend.ask = checked_ask
+CONTRACT = Contract("backend.yaml", Backend)
+API = CONTRACT.api
 
 
 class Game:
@@ -88,13 +65,12 @@ def test_every_documented_answer_can_be_had():
     for secret in [None, API_KEY] + ["wrong"] * 10:
         for path, methods in API["paths"].items():
             backend.ask(list(methods)[0].upper(), path, secret=secret)
-    assert seen == {(path, status) for path, methods in API["paths"].items()
-                    for method in methods.values() for status in method["responses"]}
+    assert CONTRACT.unseen() == set()
 
 
 def test_orders_are_taken_exactly_as_the_schema_says():
     backend, rng = PaperFleet("a").backend().start(), random.Random(1)
-    schema = validator(API["components"]["schemas"]["Order"])
+    schema = CONTRACT.validator(API["components"]["schemas"]["Order"])
     values = [None, True, 0, 1, -1, 1.5, 604800, 604801, 10 ** 7 + 1, "", "x" * 128, "x" * 129,
               "192.0.2.1", "192.0.2.1:5", [], ["a"], ["a"] * 9, [1], {}, {"latitude": 1},
               {"latitude": -90, "longitude": 1.5}, {"latitude": 91, "longitude": 0},

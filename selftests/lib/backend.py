@@ -8,37 +8,13 @@ import pathlib
 import signal
 import threading
 import time
-import types
 import urllib.parse
 
 from nacl import bindings as sodium
 
 import control
 from suite import Process, run, wait_for
-
-ADMIN, API_KEY = "the-secret-of-the-admin", "the-key-of-the-matchmaker"
-
-
-def ask(address, method, path, body=None, secret=None, headers=None, source=None, tls=None):
-    options = {"timeout": 20, "source_address": (source, 0) if source else None}
-    connection = (http.client.HTTPSConnection(*address, context=tls, **options) if tls
-                  else http.client.HTTPConnection(*address, **options))
-    headers = {**({"Authorization": "Bearer " + secret} if secret else {}), **(headers or {})}
-    try:
-        connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body,
-                           headers)
-        response = connection.getresponse()
-        data = response.read()
-    finally:
-        connection.close()
-    is_json = response.headers["Content-Type"] == "application/json" and data
-    return types.SimpleNamespace(status=response.status, headers=response.headers, body=data,
-                                 text=data.decode(errors="replace"),
-                                 json=json.loads(data) if is_json else None)
-
-
-def metric(text, name):
-    return float(next(line for line in text.splitlines() if line.startswith(name)).split()[-1])
+from web import ADMIN, API_KEY, ask, metric
 
 
 def make_certificate(name, address):

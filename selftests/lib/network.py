@@ -48,7 +48,8 @@ class Host:
 
     def udp(self, port=0, address="0.0.0.0"):
         with self.inside():
-            sock = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+            sock = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET,
+                                 socket.SOCK_DGRAM)
         sock.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 22)
         sock.bind((address, port))
         return sock

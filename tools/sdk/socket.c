@@ -23,6 +23,7 @@
 typedef SOCKET descriptor_t;
 #define poll WSAPoll
 #define close closesocket
+#define socket_error() WSAGetLastError()
 
 static __u64 now_us(void)
 {
@@ -52,6 +53,7 @@ static bool has_run_dry(void)
 }
 #else
 typedef int descriptor_t;
+#define socket_error() errno
 
 static __u64 now_us(void)
 {
@@ -106,7 +108,7 @@ static relay_Socket *open_socket(relay_Socket socket, struct endpoint local)
 	setsockopt(opened->handle, SOL_SOCKET, SO_SNDBUF, (const void *)&size, sizeof(size));
 	if (!bind(opened->handle, (const struct sockaddr *)&address, sizeof(address)))
 		return opened;
-	reason = errno;
+	reason = socket_error();
 	relay_socket_close(opened);
 	errno = reason;
 	return NULL;

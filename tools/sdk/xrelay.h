@@ -233,7 +233,7 @@ RELAY_API void relay_server_clear_last_send_error(relay_RelayServer *server);
  */
 
 /* Binds a UDP socket for the end, which must outlive it. Null on failure, with the reason
- * in errno, or on Windows in WSAGetLastError(). */
+ * in errno; on Windows that is Winsock's code. */
 RELAY_API relay_Socket *relay_client_socket(relay_RelayClient *client);
 RELAY_API relay_Socket *relay_server_socket(relay_RelayServer *server);
 RELAY_API void relay_socket_close(relay_Socket *socket);

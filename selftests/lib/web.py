@@ -1,0 +1,30 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+"""Asking a daemon over HTTP."""
+import http.client
+import json
+import types
+
+ADMIN, API_KEY = "the-secret-of-the-admin", "the-key-of-the-matchmaker"
+
+
+def ask(address, method, path, body=None, secret=None, headers=None, source=None, tls=None):
+    options = {"timeout": 20, "source_address": (source, 0) if source else None}
+    connection = (http.client.HTTPSConnection(*address, context=tls, **options) if tls
+                  else http.client.HTTPConnection(*address, **options))
+    headers = {**({"Authorization": "Bearer " + secret} if secret else {}), **(headers or {})}
+    try:
+        connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body,
+                           headers)
+        response = connection.getresponse()
+        data = response.read()
+    finally:
+        connection.close()
+    is_json = response.headers.get("Content-Type", "").endswith("json") and data
+    return types.SimpleNamespace(status=response.status, headers=response.headers, body=data,
+                                 text=data.decode(errors="replace"),
+                                 json=json.loads(data) if is_json else None)
+
+
+def metric(text, name):
+    return float(next(line for line in text.splitlines() if line.startswith(name)).split()[-1])
