@@ -122,6 +122,8 @@ static __always_inline struct outcome ping_answer(struct route *route, __u8 type
 	struct ping_proof proof = {};
 	struct outcome admission;
 
+	/* Or the compiler tests the bounds a second time, and the verifier loses the thread. */
+	barrier_var(packet);
 	stats_add(route->frame->stats, rule.received, 1);
 	if (route->frame->length != rule.size || !packet)
 		return OUTCOME(DROP, rule.wrong_size);
