@@ -8,7 +8,7 @@ TEST_FLAGS := -Iselftests/lib -Itools/backend -isystem $(KSELFTEST)
 # A second make, started once the packages are installed.
 REMAKE := $(MAKE) -s -j$(shell nproc) --no-print-directory
 
-.PHONY: demo check check-kernels check-packages kernel-files lint lint-tap bench kselftest demo-files bench-files
+.PHONY: demo demo-rooms check check-kernels check-packages kernel-files lint lint-tap bench kselftest demo-files bench-files
 
 $(BUILD)/obj/selftests/%.o: USER_FLAGS += $(TEST_FLAGS)
 
@@ -54,12 +54,17 @@ $(BUILD)/examples/example-%: tools/sdk/examples/%.c tools/sdk/examples/post.h $(
 	$(CC) -std=c99 -pedantic $(WARNINGS) $(CFLAGS) -I$(BUILD)/include -o $@ $< $(BUILD)/libxrelay.a -lsodium -lcurl
 
 demo-files: all $(BUILD)/demo/game $(BUILD)/demo/enet_game
-	cp $(PRODUCTS) selftests/demo/*.sh selftests/lib/lib.sh $(BUILD)/demo/
+	cp $(PRODUCTS) selftests/demo/*.sh selftests/demo/*.py selftests/lib/lib.sh selftests/lib/*.py $(BUILD)/demo/
 
 demo:
 	@selftests/setup/packages.sh build $(if $(VM),guest)
 	@$(REMAKE) demo-files $(if $(VM),$(GUEST_MODULE))
 	@$(if $(VM),$(IN_GUEST)) $(BUILD)/demo/demo.sh
+
+demo-rooms:
+	@selftests/setup/packages.sh build python
+	@$(REMAKE) demo-files
+	@$(BUILD)/demo/rooms_demo.py
 
 # The kselftests. Each folder is a collection: one for any machine, and others
 # that need the module, a guest's devices, recordings, or the host's speed and programs.
@@ -67,8 +72,8 @@ demo:
 COLLECTIONS := selftests selftests/module selftests/devices selftests/recorded selftests/fleet selftests/sdk
 TEST_PROGRAMS := $(basename $(filter-out %.bpf.c,$(wildcard $(COLLECTIONS:%=%/*.c))))
 TEST_SCRIPTS := $(filter-out %/check.sh %/lint.sh,$(wildcard $(COLLECTIONS:%=%/*.sh) $(COLLECTIONS:%=%/*.py)))
-TEST_FILES := $(wildcard selftests/lib/*.py Documentation/openapi/*) \
-	 tools/ctl/system/xrelayctl.bash Documentation/bpftool.rst Documentation/netlink/specs/xrelay.yaml \
+TEST_FILES := $(wildcard Documentation/openapi/*) \
+	 tools/ctl/system/xrelayctl.bash Documentation/bpftool.rst Documentation/rooms.rst Documentation/netlink/specs/xrelay.yaml \
 	$(BUILD)/obj/selftests/dispatcher.bpf.o $(BUILD)/examples/example-client $(BUILD)/examples/example-server
 INSTALL_PATH ?= $(BUILD)/kselftest
 
@@ -91,7 +96,7 @@ kselftest: demo-files $(TEST_FILES) $(TEST_PROGRAMS:%=$(BUILD)/%)
 	mkdir -p $(INSTALL_PATH)
 	cp -r $(KSELFTEST)/run_kselftest.sh $(KSELFTEST)/kselftest $(INSTALL_PATH)/
 	set -e; for collection in $(COLLECTIONS:selftests%=xrelay%); do \
-		install -D -t $(INSTALL_PATH)/$$collection $(BUILD)/demo/* $(TEST_FILES); \
+		install -D -t $(INSTALL_PATH)/$$collection $$(find $(BUILD)/demo -maxdepth 1 -type f) $(TEST_FILES); \
 		ln -sfn $(abspath $(CACHE))/kernel-tools $(INSTALL_PATH)/$$collection/tools; \
 		echo timeout=1500 > $(INSTALL_PATH)/$$collection/settings; \
 	done
@@ -159,7 +164,7 @@ $(BUILD)/bench/sdk: $(BUILD)/obj/selftests/bench/sdk.o $(BUILD)/libxrelay.a $(LI
 	$(link) -lsodium
 
 bench-files: all $(addprefix $(BUILD)/bench/,bench stubbed.bpf.o world sdk) $(GUEST_MODULE)
-	cp $(PRODUCTS) selftests/bench/services.py selftests/lib/*.py $(BUILD)/bench/
+	cp $(PRODUCTS) selftests/bench/*.py selftests/lib/*.py $(BUILD)/bench/
 
 bench:
 	@selftests/setup/packages.sh build guest check

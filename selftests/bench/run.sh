@@ -47,6 +47,7 @@ case ${3:-} in
 	unshare --mount --propagation private "$0" "$build" "$cache" --host
 	"$build/bench/sdk"
 	"$build/bench/services.py" | sed -n 's/^# //p'
+	"$build/bench/room_services.py" | sed -n 's/^# //p'
 	;;
 --guest)
 	measure 'Guest instructions a packet, with the module' instructions basic --crypto module

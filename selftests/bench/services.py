@@ -4,7 +4,6 @@
 import os
 import resource
 import select
-import socket
 import statistics
 import struct
 import subprocess
@@ -16,29 +15,9 @@ from backend import ADMIN, API_KEY, PaperFleet
 from games import End
 from mock_backend import MockBackend, Peers
 from suite import wait_for
+from web import Connection
 
 RELAYS, SECONDS = 1000, 10
-
-
-class Connection:
-    def __init__(self, backend):
-        self.socket = socket.create_connection(backend.address)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-
-    def send(self, path, body=b"", secret=None, method="POST"):
-        self.socket.sendall((f"{method} {path} HTTP/1.1\r\nHost: x\r\n"
-                             f"Content-Length: {len(body)}\r\n"
-                             + (f"Authorization: Bearer {secret}\r\n" if secret else "")
-                             + "\r\n").encode() + body)
-        return self
-
-    def receive(self):
-        head, _, body = self.socket.recv(65536).partition(b"\r\n\r\n")
-        assert head[9:11] == b"20", head + body
-        left = int(head.split(b"Content-Length: ")[1].split()[0]) - len(body)
-        while left:
-            left -= self.socket.recv_into(bytearray(min(left, 1 << 16)))
-        return body
 
 
 def world_fleet():
@@ -97,7 +76,7 @@ def test_1_optimize():
 def test_2_relay_updates():
     fleet, relays = world_fleet()
     backend = fleet.backend(ROUTE_MATRIX_INTERVAL_MS=1000).start()
-    connections = [Connection(backend) for _ in relays]
+    connections = [Connection(backend.address) for _ in relays]
     relay_load(relays, connections, 3)
     cpu = backend.process.cpu_seconds()
     delays = relay_load(relays, connections, SECONDS)
@@ -117,7 +96,7 @@ def test_2_relay_updates():
 
 def rate(backend, requests, **options):
     """Per second of the backend's CPU. Each of 64 connections has one request under way."""
-    connections = [Connection(backend) for _ in range(64)]
+    connections = [Connection(backend.address) for _ in range(64)]
     cpu = backend.process.cpu_seconds()
     for first in range(0, len(requests), len(connections)):
         for connection in [connection.send(*request, **options) for connection, request
@@ -129,7 +108,7 @@ def rate(backend, requests, **options):
 def test_3_game_updates():
     fleet, relays = world_fleet()
     backend = fleet.backend(ROUTE_MATRIX_INTERVAL_MS=20000).start()
-    connection = Connection(backend)
+    connection = Connection(backend.address)
 
     def hear_from_relays():
         for relay in relays:

@@ -165,13 +165,13 @@ def test_every_documented_answer_can_be_had():
     unknown = {"session_id": "0", "authorization_token": 1, "user_ip": "192.0.2.9", "room": "0",
                "member": 1, "joinCode": code.lower(), "users": [{"ip": "::"}]}
     rooms.ask("PUT", "/session/join", "{}", {"Content-Type": "text/plain"})
-    for secret, body, rounds in (API_KEY, unknown, 1), (API_KEY, "{", 1), (None, "", 1), ("x", "", 20):
+    for secret, body, rounds in (API_KEY, unknown, 1), (API_KEY, "{", 1), (None, "", 1), ("x", "", 70):
         for _ in range(rounds):
             for path, methods in CONTRACT.api["paths"].items():
                 for method in methods:
                     rooms.ask(method.upper(), re.sub("{.*}", "0", path) + "?page=0", body,
                               secret=secret)
-    assert CONTRACT.unseen() == set()
+    assert not CONTRACT.unseen(), CONTRACT.unseen()
 
 
 def test_guessing_a_code_is_slowed_and_learns_nothing():

@@ -65,7 +65,7 @@ def test_every_documented_answer_can_be_had():
     for secret in [None, API_KEY] + ["wrong"] * 10:
         for path, methods in API["paths"].items():
             backend.ask(list(methods)[0].upper(), path, secret=secret)
-    assert CONTRACT.unseen() == set()
+    assert not CONTRACT.unseen(), CONTRACT.unseen()
 
 
 def test_orders_are_taken_exactly_as_the_schema_says():

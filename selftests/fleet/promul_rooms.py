@@ -66,13 +66,15 @@ def test_reliable_messages_survive_loss_duplication_and_reordering():
 
 
 def test_nothing_overtakes_the_notice_of_a_joiner():
-    rooms, host = room(1)
+    rooms, host, other = room(2)
     host.acknowledges = False
     joiner = Client(rooms.hosts[0], rooms.name)
     assert joiner.receive()[0] == host.receive()[0] == CONNECTED
     for channel in UNRELIABLE, SEQUENCED, RELIABLE:
         joiner.send(0, b"early", channel)
-        host.send(1, b"welcome", channel)
+        host.send(2, b"welcome", channel)
+    host.send(1, b"later, to another", SEQUENCED)
+    assert other.receive()[2] == b"later, to another"
     time.sleep(0.5)
     assert host.messages.empty() and joiner.messages.empty()
     host.acknowledges = True

@@ -102,6 +102,16 @@ join_a_fleet() {
 	logged 1 draining
 }
 
+serve_rooms() {
+	echo 'XRELAY_ROOMS_OPTIONS=--address 192.0.2.1 --promul-port 4099' >/etc/xrelay/rooms.env
+	systemctl enable --now xrelay-rooms@eth0
+	xrelayctl room create promul
+	dpkg -i /srv/second/xrelay-rooms_*.deb
+	systemctl reload xrelay-rooms@eth0
+	[[ $(ss -Huan) == *192.0.2.1:4099* ]]
+	holds 'length == 1' room list
+}
+
 rejected_signature() {
 	systemctl stop xrelay@eth0
 	xrelay-loader unload
@@ -119,7 +129,7 @@ rejected_signature() {
 purge() {
 	ip netns delete xrelay
 	xrelay-tunnel --version
-	dpkg --purge xrelay-agent xrelay xrelay-dkms xrelay-tunnel libxrelay-dev libxrelay0
+	dpkg --purge xrelay-rooms xrelay-agent xrelay xrelay-dkms xrelay-tunnel libxrelay-dev libxrelay0
 	[ -e /etc/xrelay/backend.env ]
 	dpkg --purge xrelay-backend
 	[[ $(ip link show eth0) != *xdp* ]]
@@ -137,6 +147,7 @@ systemctl is-active xrelay@eth0
 add_ends
 upgrade_under_traffic
 join_a_fleet
+serve_rooms
 rejected_signature
 purge
 set +x

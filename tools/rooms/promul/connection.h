@@ -90,6 +90,8 @@ struct connection {
 	struct packet *latest;
 	__u16 latest_sent;
 	__u16 latest_received;
+	/* Of the sequenced messages that came this way: the newest from it, and how many to it. */
+	struct room_order passed;
 	size_t queued_bytes;
 	__u64 rtt_ns;
 	__u16 fragment_ids;

@@ -64,6 +64,22 @@ static void hold(struct connection *joiner, const struct connection *author, con
 	STAILQ_INSERT_TAIL(&joiner->held, copy, next);
 }
 
+/*
+ * While a message for a joiner waited here, the program may have relayed its author's later
+ * ones to others. That does not make it stale, as long as the joiner has had none of them.
+ */
+static bool is_in_sequence(struct connection *author, const struct connection *target, __u16 sequence)
+{
+	/* The last one here may be half the sequence space ago. */
+	int ahead = promul_diff(sequence, author->passed.received);
+	bool newest_here = ahead > 0 || ahead < -WINDOW;
+
+	if (newest_here)
+		author->passed.received = sequence;
+	return promul_order_admit(&orders[author->order], sequence) ||
+	       (newest_here && orders[target->order].sent == target->passed.sent);
+}
+
 static void relay_unreliable(struct connection *author, struct connection *target,
 			     const __u8 *packet, size_t size, size_t at)
 {
@@ -73,8 +89,9 @@ static void relay_unreliable(struct connection *author, struct connection *targe
 	if (author->stage != PROMUL_SEATED || target->stage != PROMUL_SEATED)
 		return hold(author->stage != PROMUL_SEATED ? author : target, author, packet, size);
 	if (at > 1) {
-		if (!promul_order_admit(&orders[author->order], head->sequence))
+		if (!is_in_sequence(author, target, head->sequence))
 			return;
+		target->passed.sent++;
 		head->sequence = promul_order_next(&orders[target->order]);
 	}
 	head->first = PROMUL_FIRST(PROMUL_KIND(head->first), target->number);
