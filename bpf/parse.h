@@ -73,9 +73,7 @@ static __always_inline struct outcome parse_irregular(const struct frame *frame,
 	if (ip->ihl * 4UL >= sizeof(*ip) && !(ip->frag_off & bpf_htons(IP_FRAGMENT_OFFSET)) &&
 	    (const void *)&udp->len <= frame->end && parse_is_ours(frame, ip->daddr, udp->dest))
 		return OUTCOME(DROP, reason);
-	if (!frame->for_rooms)
-		stats_add(frame->stats, reason, 1);
-	return FOR_HOST;
+	return OUTCOME(HOST, reason);
 }
 
 static __always_inline void parse_count(const struct frame *frame, __u64 size)

@@ -46,7 +46,11 @@ int xrelay(struct xdp_md *ctx)
 		if (outcome.action == ACTION_SEND && !transmit(&frame, &out))
 			outcome = DROP(RESIZE_FAILED);
 	} else if (outcome.action == ACTION_HOST) {
+		__u64 irregularity = outcome.reason;
+
 		outcome = rooms_handle(ctx);
+		if (outcome.action == ACTION_HOST && irregularity)
+			stats_add(frame.stats, irregularity, 1);
 		if (outcome.action == ACTION_HOST)
 			outcome = host_handle(&frame);
 	}
