@@ -117,6 +117,8 @@ static int command_unload(const struct options *options)
 			    device);
 	unlink("prog");
 	pins_remove_maps(program, true);
+	/* The program never uses it, so it is not among the program's. */
+	unlink("room_book_map");
 	return 0;
 }
 
