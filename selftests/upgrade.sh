@@ -61,6 +61,50 @@ test_a_relay_that_bpftool_attached() {
 	stop_game
 }
 
+# room_capacities ROOMS: each has four members, seats and sequences, on average.
+room_capacities() {
+	local name
+
+	for name in room room_book; do
+		holds ".max_entries == $1" bpftool map show pinned "/sys/fs/bpf/relay/${name}_map"
+	done
+	for name in room_member room_seat room_order; do
+		holds ".max_entries == 4 * $1" bpftool map show pinned "/sys/fs/bpf/relay/${name}_map"
+	done
+}
+
+program_uses() {
+	local id
+
+	id=$(bpftool -j map show pinned "/sys/fs/bpf/relay/$1" | jq .id)
+	holds "any(.map_ids[]; . == $id)" bpftool prog show pinned /sys/fs/bpf/relay/prog
+}
+
+test_a_relay_without_room_maps_gains_them() {
+	add_route
+	room_capacities 100
+	start_game --endless "${route[@]}"
+	rm /sys/fs/bpf/relay/room_*
+	upgrades --rooms 50
+	room_capacities 50
+	program_uses room_config_map
+	program_uses room_member_map
+	# From here on they are kept like any other, and must all be there.
+	upgrades
+	room_capacities 50
+	refuses 'room_map is loaded with 50 entries' loader relay upgrade --rooms 60
+	rm /sys/fs/bpf/relay/room_seat_map
+	refuses 'room_seat_map is missing' loader relay upgrade
+	rm /sys/fs/bpf/relay/room_*
+	upgrades
+	room_capacities 131072
+	stop_game
+	holds '.counters.session_created == 1 and .counters.dropped_packets == 0' ctl relay stats
+	loader relay detach
+	loader relay unload
+	[ ! -e /sys/fs/bpf/relay ]
+}
+
 # with_layout VERSION: a copy of the object that claims another layout.
 with_layout() {
 	local offset

@@ -11,7 +11,7 @@ struct host host_make(__u32 address, __u16 port)
 			      { 2, 0, address >> 24, address >> 16, address >> 8, address } };
 }
 
-static __u16 ones_sum(__u32 sum, const void *data, size_t size)
+__u16 ones_sum(__u32 sum, const void *data, size_t size)
 {
 	const __u8 *bytes = data;
 

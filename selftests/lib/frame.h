@@ -36,6 +36,7 @@ struct frame {
 struct host host_make(__u32 address, __u16 port);
 void frame_build(struct frame *frame, const struct host *from, const struct host *to,
 		 const void *payload, size_t length);
+__u16 ones_sum(__u32 sum, const void *data, size_t size);
 /* Recompute both checksums from the headers as they are. */
 void frame_checksum(struct frame *frame);
 __u16 frame_pseudo_sum(const struct frame *frame);

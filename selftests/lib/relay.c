@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <err.h>
+#include <netinet/ip6.h>
 #include <sched.h>
 #include <sodium.h>
 #include <spawn.h>
@@ -80,7 +81,7 @@ static void read_counters(const struct relay *relay, __u64 *counters)
 }
 
 /* The test command checks, by this log, that every counter was provoked. */
-void relay_stop(struct relay *relay)
+void relay_log_counters(const struct relay *relay)
 {
 	const char *path = getenv("XRELAY_COUNTER_LOG");
 	__u64 counters[XRELAY_COUNTER_SLOTS];
@@ -92,6 +93,11 @@ void relay_stop(struct relay *relay)
 			fprintf(log, "%s\n", relay_counter_name(i));
 	if (log)
 		fclose(log);
+}
+
+void relay_stop(struct relay *relay)
+{
+	relay_log_counters(relay);
 	relay_maps_close(&relay->maps);
 	close(relay->program);
 	umount2("/sys/fs/bpf", MNT_DETACH);
@@ -250,7 +256,7 @@ void relay_connect(struct relay *relay)
 		errx(1, "cannot set up a route");
 }
 
-static bool frames_equal(const struct frame *got, const struct frame *expected)
+bool frames_equal(const struct frame *got, const struct frame *expected)
 {
 	char hex[2 * FRAME_MAX + 1];
 
@@ -260,6 +266,22 @@ static bool frames_equal(const struct frame *got, const struct frame *expected)
 	       sodium_bin2hex(hex, sizeof(hex), expected->bytes, expected->size));
 	printf("# got      %s\n", sodium_bin2hex(hex, sizeof(hex), got->bytes, got->size));
 	return false;
+}
+
+/* All UDP over IPv4 does. Over IPv6, only what is for the relay. */
+static bool counts_as_received(const struct frame *frame, bool for_host)
+{
+	const __u8 *type = frame->bytes + offsetof(struct ether_header, ether_type), *ip;
+
+	for (int i = 0; i < 2; i++)
+		if (load16(type) == htons(ETH_P_8021Q) || load16(type) == htons(ETH_P_8021AD))
+			type += 4;
+	ip = type + 2;
+	if (load16(type) == htons(ETHERTYPE_IPV6))
+		return !for_host && ip[offsetof(struct ip6_hdr, ip6_nxt)] == IPPROTO_UDP;
+	return load16(type) == htons(ETHERTYPE_IP) &&
+	       ip + sizeof(struct iphdr) <= frame->bytes + frame->size &&
+	       ip[offsetof(struct iphdr, protocol)] == IPPROTO_UDP;
 }
 
 bool relay_outcome(const struct relay *relay, int verdict, const int *counters)
@@ -272,8 +294,8 @@ bool relay_outcome(const struct relay *relay, int verdict, const int *counters)
 		printf("# verdict %d, not %d\n", relay->verdict, verdict);
 	for (; *counters >= 0; counters++)
 		expected[*counters]++;
-	if (in->size >= ETH_HLEN + sizeof(in->ip) &&
-	    in->ethernet.ether_type == htons(ETHERTYPE_IP) && in->ip.protocol == IPPROTO_UDP) {
+	if (counts_as_received(in,
+			       expected[COUNTER_HOST_PASSED] || expected[COUNTER_HOST_DROPPED])) {
 		expected[COUNTER_PACKETS_RECEIVED] = 1;
 		expected[COUNTER_BYTES_RECEIVED] = in->size;
 	}

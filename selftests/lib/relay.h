@@ -34,6 +34,8 @@ struct relay {
 
 /* Loads and configures it. @capacity sizes sessions, whitelist and reserve. */
 void relay_start(struct relay *relay, unsigned int capacity);
+/* Records which counters have been provoked. Stopping does that too. */
+void relay_log_counters(const struct relay *relay);
 void relay_stop(struct relay *relay);
 /* Write @relay->config and @relay->state to the maps. */
 void relay_apply(struct relay *relay);
@@ -66,6 +68,9 @@ struct route_packet make_request(const struct relay *relay, enum route_type type
 struct route_packet make_session_packet(struct relay *relay, enum route_type type, __u64 sequence,
 					size_t body);
 bool travels_to_server(enum route_type type);
+
+/* Shows both if they differ. */
+bool frames_equal(const struct frame *got, const struct frame *expected);
 
 /*
  * Did the last frame get @verdict, and raise by one exactly these counters,
