@@ -107,6 +107,8 @@ $(call objects,tools/tunnel/*.c): $(BUILD)/include/xrelay.h
 $(BUILD)/xrelay-tunnel: $(call objects,tools/tunnel/*.c) $(BUILD)/libxrelay.a $(DAEMON_LIB) $(LIB)
 	$(link) -lsodium -ljansson -levent -lcurl -lm
 
+$(BUILD)/obj/tools/lib/daemon/http_pages.o: $(wildcard tools/lib/daemon/web/*)
+
 $(LIB): $(call objects,tools/lib/*.c)
 $(DAEMON_LIB): $(call objects,tools/lib/daemon/*.c)
 $(LIB) $(DAEMON_LIB):

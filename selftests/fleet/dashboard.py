@@ -1,27 +1,18 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-"""The dashboard in Chromium, against a real backend.
-
-Screenshots are saved if XRELAY_SCREENSHOTS names a folder, by its absolute path.
-"""
-import http.server
+"""The dashboard in Chromium, against a real backend."""
 import math
-import os
 import random
-import shutil
 import struct
-import threading
 import time
 import urllib.parse
 
 import yaml
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 from backend import ADMIN, API_KEY, PaperFleet
+from browser import Browser, behind_prefix
 from games import DEAD, ROUTE_FAILED, End
 from suite import HERE, Process, main, wait_for
 
@@ -32,47 +23,7 @@ HOSTILE = ["<script>alert(1)</script>", "\"'><img src=x onerror=alert(1)>", "a&t
            "__proto__", "constructor", "\u202eevil\u200f", "שלום", "W" * 62, " two  spaces "]
 
 
-class Page:
-    def __init__(self, url):
-        options = webdriver.ChromeOptions()
-        options.binary_location = shutil.which("chromium")
-        for flag in ("headless disable-gpu disable-quic no-first-run disable-sync "
-                     "disable-background-networking disable-component-update").split():
-            options.add_argument("--" + flag)
-        options.add_argument("--user-data-dir=" + os.path.abspath("profile"))
-        if os.geteuid() == 0:
-            options.add_argument("--no-sandbox")
-        options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
-        # The browser is killed with the test's namespace, and would leave files in /tmp.
-        os.environ["TMPDIR"] = os.getcwd()
-        self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")),
-                                       options=options)
-        self.run = self.driver.execute_script
-        self.look()
-        self.driver.get(url)
-
-    def look(self, width=1280, scheme="light"):
-        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False})
-        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
-            "features": [{"name": "prefers-color-scheme", "value": scheme}]})
-
-    def find(self, selector):
-        return self.driver.find_element(By.CSS_SELECTOR, selector)
-
-    def follow(self, text):
-        self.driver.find_element(By.LINK_TEXT, text).click()
-
-    def texts(self, selector):
-        return self.run("return [...document.querySelectorAll(arguments[0])]"
-                        ".filter(e => e.checkVisibility()).map(e => e.innerText)", selector)
-
-    def shows(self, text, selector="body"):
-        try:
-            wait_for(lambda: any(text in shown for shown in self.texts(selector)))
-        except AssertionError:
-            raise AssertionError(f"no '{text}' in {self.texts(selector)}: {self.log()}") from None
-
+class Page(Browser):
     def rows(self):
         return self.run("return [...document.querySelectorAll('section:not([hidden]) tbody tr')]"
                         ".map(row => [...row.cells].map(cell => cell.innerText))")
@@ -80,26 +31,9 @@ class Page:
     def names(self):
         return self.texts("#relays tbody th bdi")
 
-    def sign_in(self, secret=ADMIN):
-        self.find("#secret").send_keys(secret, Keys.ENTER)
-        return self
-
     def go(self, view, **params):
         self.run("location.hash = arguments[0]", f"{view}?{urllib.parse.urlencode(params)}")
         wait_for(lambda: self.texts(f"#{view} .output") not in ([], ["Loading…"]))
-
-    def params(self):
-        return dict(urllib.parse.parse_qsl(self.driver.current_url.partition("?")[2]))
-
-    def requests(self):
-        return self.run("return performance.getEntriesByType('resource')"
-                        ".filter(entry => entry.name.includes('/api/')).length")
-
-    def stays_silent(self):
-        time.sleep(0.5)
-        before = self.requests()
-        time.sleep(3)
-        assert self.requests() == before
 
     def cell(self, row, column, count):
         """Its place in the canvas, if the map is small enough for cells of the full size."""
@@ -116,17 +50,6 @@ class Page:
         half = canvas.size["width"] // 2
         return ActionChains(self.driver, 0).move_to_element_with_offset(canvas, x - half, y - half)
 
-    def check_layout(self, name):
-        for suffix, width, scheme in ("-phone", 375, "light"), ("-dark", 1280, "dark"), (
-                "", 1280, "light"):
-            self.look(width, scheme)
-            self.driver.execute_async_script(
-                "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
-            if folder := os.environ.get("XRELAY_SCREENSHOTS"):
-                os.makedirs(folder, exist_ok=True)
-                self.driver.save_screenshot(f"{folder}/{name}{suffix}.png")
-            assert self.run("return document.documentElement.scrollWidth") <= width, name + suffix
-
     def time_drawing(self, name):
         """Script and layout, for a view that starts empty and for a refresh."""
         first, again = self.run("""return [true, false].map(empty => [1, 2, 3, 4, 5].map(() => {
@@ -137,15 +60,6 @@ class Page:
               return performance.now() - start;
             }).sort((a, b) => a - b)[2])""")
         print(f"{name}: drawn in {first:.0f} ms, refreshed in {again:.0f} ms")
-
-    def log(self):
-        return [entry["message"] for entry in self.driver.get_log("browser")]
-
-    def close(self, *expected):
-        """Chromium itself logs each request that fails."""
-        errors = [line for line in self.log() if not any(text in line for text in expected)]
-        assert not errors, errors
-        self.driver.quit()
 
 
 def serve(fleet, **env):
@@ -170,23 +84,6 @@ def small_fleet():
     return fleet
 
 
-def behind_prefix(backend):
-    class Proxy(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            if not self.path.startswith("/fleet/"):
-                return self.send_error(404)
-            answer = backend.ask("GET", self.path[len("/fleet"):], headers=dict(self.headers))
-            self.send_response_only(answer.status)
-            for header in answer.headers.items():
-                self.send_header(*header)
-            self.end_headers()
-            self.wfile.write(answer.body)
-
-    proxy = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Proxy)
-    threading.Thread(target=proxy.serve_forever, daemon=True).start()
-    return "http://%s:%d/fleet/" % proxy.server_address
-
-
 def start_match(backend, fleet, label, last):
     tickets = backend.new_session(label=label)
     End(tickets["server_ticket"]).update(backend, {fleet[last].id: 1})
@@ -195,7 +92,7 @@ def start_match(backend, fleet, label, last):
 
 def test_signing_in_behind_a_proxy():
     backend = serve(PaperFleet(), INITIAL_DELAY=600, XRELAY_ADMIN_SECRET=ADMIN + "-é€")
-    page = Page(behind_prefix(backend))
+    page = Page(behind_prefix(backend.address))
     for secret in "wrong", API_KEY:
         page.sign_in(secret)
         page.shows(backend.ask("GET", "/api/v1/relays", secret=secret).json["error"], "#refusal")

@@ -13,7 +13,6 @@
 HTTP_BUILT_IN(dashboard_page, "tools/backend/web/index.html");
 HTTP_BUILT_IN(dashboard_script, "tools/backend/web/dashboard.js");
 HTTP_BUILT_IN(dashboard_style, "tools/backend/web/dashboard.css");
-HTTP_BUILT_IN(dashboard_common_module, "tools/backend/web/common.js");
 HTTP_BUILT_IN(dashboard_relays_module, "tools/backend/web/relays.js");
 HTTP_BUILT_IN(dashboard_costs_module, "tools/backend/web/costs.js");
 HTTP_BUILT_IN(dashboard_routes_module, "tools/backend/web/routes.js");
@@ -34,11 +33,6 @@ static int style(struct http_call *call)
 	return http_file(call, HTTP_STYLE, dashboard_style);
 }
 
-static int common_module(struct http_call *call)
-{
-	return http_file(call, JAVASCRIPT, dashboard_common_module);
-}
-
 static int relays_module(struct http_call *call)
 {
 	return http_file(call, JAVASCRIPT, dashboard_relays_module);
@@ -57,14 +51,6 @@ static int routes_module(struct http_call *call)
 static int player_module(struct http_call *call)
 {
 	return http_file(call, JAVASCRIPT, dashboard_player_module);
-}
-
-/* Without one, browsers ask for /favicon.ico, which lies outside a proxy's prefix. */
-static int icon(struct http_call *call)
-{
-	return http_file(
-		call, "image/svg+xml",
-		"<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'><path d='M3 3l10 10M13 3L3 13' stroke='#2c77e6' stroke-width='3'/></svg>");
 }
 
 static json_t *show_drops(const struct member *member)
@@ -187,12 +173,10 @@ const struct http_route dashboard_routes[] = {
 	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/", page },
 	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/dashboard.js", script },
 	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/dashboard.css", style },
-	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/common.js", common_module },
 	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/relays.js", relays_module },
 	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/costs.js", costs_module },
 	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/routes.js", routes_module },
 	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/player.js", player_module },
-	{ EVHTTP_REQ_GET, HTTP_ANYONE, "/icon.svg", icon },
 	{ EVHTTP_REQ_GET, HTTP_ADMIN, "/api/v1/relays", relays },
 	{ EVHTTP_REQ_GET, HTTP_ADMIN, "/api/v1/costs", costs },
 	{ EVHTTP_REQ_GET, HTTP_ADMIN, "/api/v1/routes", routes },

@@ -22,10 +22,11 @@ static const char usage[] =
 	"'xrelayctl fleet init' writes. SIGHUP rereads the relays file and the certificate.\n"
 	"See xrelay-backend(8).\n";
 
-static const struct http_route *const routes[] = { slice_routes,     relay_update_routes,
-						   session_routes,   history_routes,
-						   reader_routes,    metrics_routes,
-						   dashboard_routes, NULL };
+static const struct http_route *const routes[] = {
+	slice_routes,	  relay_update_routes, session_routes,
+	history_routes,	  reader_routes,       metrics_routes,
+	dashboard_routes, http_page_routes,    NULL
+};
 
 __u64 uptime(void)
 {

@@ -6,6 +6,7 @@
 
 HTTP_BUILT_IN(admin_page, "tools/rooms/web/index.html");
 HTTP_BUILT_IN(admin_script, "tools/rooms/web/rooms.js");
+HTTP_BUILT_IN(admin_style, "tools/rooms/web/rooms.css");
 
 static int page(struct http_call *call)
 {
@@ -15,6 +16,17 @@ static int page(struct http_call *call)
 static int script(struct http_call *call)
 {
 	return http_file(call, HTTP_SCRIPT, admin_script);
+}
+
+static int style(struct http_call *call)
+{
+	return http_file(call, HTTP_STYLE, admin_style);
+}
+
+/* The page's other calls take the API's secret too, and would then leave rooms out. */
+static int sign_in(struct http_call *call)
+{
+	return HTTP_NOCONTENT;
 }
 
 static int list(struct http_call *call)
@@ -121,6 +133,8 @@ const struct http_route admin_routes[] = { { EVHTTP_REQ_GET, HTTP_HEALTH, "/heal
 					   { EVHTTP_REQ_GET, HTTP_READER, "/metrics", metrics },
 					   { EVHTTP_REQ_GET, HTTP_ANYONE, "/", page },
 					   { EVHTTP_REQ_GET, HTTP_ANYONE, "/rooms.js", script },
+					   { EVHTTP_REQ_GET, HTTP_ANYONE, "/rooms.css", style },
+					   { EVHTTP_REQ_GET, HTTP_ADMIN, "/sign-in", sign_in },
 					   { EVHTTP_REQ_GET, HTTP_API, "/api/v1/rooms", list },
 					   { EVHTTP_REQ_DELETE, HTTP_API, "/api/v1/rooms/*",
 					     close_room },

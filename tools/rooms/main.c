@@ -14,7 +14,7 @@ struct room_maps maps;
 struct tally tally;
 
 static const struct http_route *const routes[] = { edgegap_routes, promul_routes, admin_routes,
-						   NULL };
+						   http_page_routes, NULL };
 
 static __u32 map_id(int map)
 {

@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-// Signing in, polling, and the choice of view. The API is in Documentation/openapi/backend.yaml.
-import {$, clock, el, hash, note, patch} from './common.js';
+// The choice of view. The API is in Documentation/openapi/backend.yaml.
+import {$, hash, note, patch} from './common.js';
 import * as costs from './costs.js';
 import * as player from './player.js';
 import * as relays from './relays.js';
 import * as routes from './routes.js';
+import {refresh, start} from './session.js';
 
-const REFRESH_MS = 2000, PATIENCE_MS = 8000;
-const SECRET_KEY = 'xrelay-secret';
 // A view's source() names what it needs beside the fleet, and its draw() returns its content.
 const VIEWS = {relays, costs, routes, player};
 
-let fleet, answer = {}, updatedAt, timer, latestRound = 0;
+let fleet, answer = {};
 
 /** @type {() => {name: string, params: import('./common.js').Params, source?: string}} */
 function place() {
@@ -19,24 +18,6 @@ function place() {
   const name = Object.hasOwn(VIEWS, asked) ? asked : 'relays';
   const params = Object.fromEntries(new URLSearchParams(query));
   return {name, params, source: fleet && VIEWS[name].source?.(params, fleet)};
-}
-
-/** @type {(path: string) => Promise<object>} */
-async function get(path) {
-  // A header holds bytes, and the backend compares them with UTF-8.
-  const secret = String.fromCharCode(...new TextEncoder().encode(sessionStorage[SECRET_KEY]));
-  const response = await fetch(`api/v1/${path}`,
-    {headers: {Authorization: `Bearer ${secret}`}, signal: AbortSignal.timeout(PATIENCE_MS)});
-  if (response.ok) return response.json();
-  const {error = `HTTP ${response.status}`} = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(error), {status: response.status});
-}
-
-/** @type {(signedIn: boolean) => void} */
-function admit(signedIn) {
-  for (const element of document.querySelectorAll('.private')) element.hidden = !signedIn;
-  $('#sign-in').hidden = signedIn;
-  if (!signedIn) $('#secret').focus();
 }
 
 /** @type {() => void} */
@@ -50,54 +31,22 @@ function draw() {
   if (!fleet || $('main').hidden) return;
   const {data, error} = answer.source === source ? answer : {};
   const content = VIEWS[name].draw(params, fleet, data);
-  patch($('#warnings'), relays.warnings(fleet).map(text => el('p', {}, text)));
+  patch($('#warnings'), relays.warnings(fleet).map(text => note(text)));
   patch($(`#${name} .output`), source && !data ? note(error ?? 'Loading…') : content);
   for (const select of $(`#${name}`).querySelectorAll('select'))
     if (select !== document.activeElement) select.value = params[select.name] ?? '';
 }
 
-/** @type {(failure?: Error) => void} */
-function showContact(failure) {
-  document.body.classList.toggle('stale', Boolean(failure));
-  patch($('#updated'), updatedAt && `Updated ${clock(updatedAt)}`);
-  patch($('#unreachable'), failure && [
-    failure.status ? `The backend fails: ${failure.message}.` : 'The backend is unreachable.',
-    fleet && ` What you see is stale, from ${clock(updatedAt)}.`, ' Trying again.']);
-}
-
-/** @type {() => Promise<void>} */
-async function refresh() {
-  const round = ++latestRound;
-  clearTimeout(timer);
-  if (document.hidden || !sessionStorage[SECRET_KEY]) return;
-  let failure, source;
+/** @type {(get: import('./session.js').Get) => Promise<void>} */
+async function load(get) {
+  relays.watchDrops(fleet = await get('api/v1/relays'));
+  const {source} = place();
   try {
-    const fresh = await get('relays');
-    if (round !== latestRound) return;
-    relays.watchDrops(fleet = fresh);
-    ({source} = place());
-    const data = source && await get(source);
-    if (round !== latestRound) return;
-    answer = {source, data};
+    answer = {source, data: source && await get(`api/v1/${source}`)};
   } catch (error) {
-    if (round !== latestRound) return;
-    if (source && [400, 404].includes(error.status))
-      answer = {source, error: `The backend says: ${error.message}.`};
-    else
-      failure = error;
+    if (![400, 404].includes(error.status)) throw error;
+    answer = {source, error: `The backend says: ${error.message}.`};
   }
-  if ([401, 403].includes(failure?.status)) {
-    sessionStorage.removeItem(SECRET_KEY);
-    patch($('#refusal'), `The backend refused the secret: ${failure.message}`);
-    showContact();
-    admit(false);
-    return;
-  }
-  if (!failure) updatedAt = Date.now();
-  timer = setTimeout(refresh, REFRESH_MS);
-  showContact(failure);
-  admit(true);
-  draw();
 }
 
 /** @type {() => void} */
@@ -127,22 +76,9 @@ $('main').addEventListener('submit', event => {
   const {label} = event.target.elements;
   if (label) location.hash = hash('player', {label: label.value});
 });
-$('#sign-in').addEventListener('submit', event => {
-  event.preventDefault();
-  sessionStorage[SECRET_KEY] = $('#secret').value;
-  event.target.reset();
-  patch($('#refusal'), []);
-  refresh();
-});
-$('#sign-out').addEventListener('click', () => {
-  sessionStorage.removeItem(SECRET_KEY);
-  // It leaves none of the fleet's data in the page.
-  location.reload();
-});
 addEventListener('hashchange', followHash);
 addEventListener('resize', draw);
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', draw);
-document.addEventListener('visibilitychange', refresh);
 
-admit(Boolean(sessionStorage[SECRET_KEY]));
+start({server: 'backend', load, draw});
 followHash();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 // The fleet's summary, and the table of relays.
-import {$, el, figure, foreign, hash, holds, note, number, paginate, patch, table}
+import {$, duration, el, figure, foreign, hash, holds, note, number, paginate, patch, sum, table}
   from './common.js';
 
 /** @typedef {import('./common.js').Content} Content */
@@ -12,9 +12,6 @@ const collator = new Intl.Collator([], {numeric: true});
 
 /** By relay's name: its drops at the last look, and when each reason last rose. */
 let watched = new Map(), watchedAt = 0;
-
-/** @type {(values: number[]) => number} */
-const sum = values => values.reduce((total, value) => total + value, 0);
 
 /** @type {(relay: object, reason: string) => boolean} */
 const isRising = (relay, reason) => watchedAt - watched.get(relay.name).roseAt[reason] < RISING_MS;
@@ -71,11 +68,7 @@ function dropReasons(relay, params) {
 }
 
 /** @type {(seconds: number|null) => string} */
-function silence(seconds) {
-  if (seconds === null) return 'never heard';
-  if (seconds < 120) return `silent for ${seconds} s`;
-  return `silent for ${seconds < 7200 ? `${seconds / 60 | 0} min` : `${seconds / 3600 | 0} h`}`;
-}
+const silence = seconds => seconds === null ? 'never heard' : `silent for ${duration(seconds)}`;
 
 /** @type {(relay: object, params: Params) => Element} */
 const row = (relay, params) => el('tr', {'data-key': relay.name},
@@ -93,7 +86,8 @@ const row = (relay, params) => el('tr', {'data-key': relay.name},
 /** @type {(relays: object[]) => Content} */
 function summary(relays) {
   const tile = (name, value, tone) =>
-    el('div', {}, el('dt', {}, name), el('dd', {class: value > 0 && tone}, number(value)));
+    el('div', {class: 'note'},
+      el('dt', {}, name), el('dd', {class: value > 0 && tone}, number(value)));
   return [
     [...STATUSES].map(([status, tone]) =>
       tile(status, relays.filter(relay => relay.status === status).length, tone)),

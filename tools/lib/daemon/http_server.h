@@ -66,6 +66,9 @@ struct http_route {
 	int (*handle)(struct http_call *call);
 };
 
+/* The style sheet, icon and scripts in web/, for a daemon that has a page. */
+extern const struct http_route http_page_routes[];
+
 /*
  * Reads the settings that all daemons share. @routes is a list of lists, and ends
  * with NULL. @api_variable names the one that holds the API's secrets, if any.

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-// What the views share. Strings only ever become text nodes or attribute values, never markup.
+// What the pages share. Strings only ever become text nodes or attribute values, never markup.
 
 /** @typedef {Node|string|number|false|null|undefined|Content[]} Content */
 /** @typedef {Record<string, string>} Params The state in the URL's hash. */
 
+// As in the room daemon's API.
 const PAGE_ROWS = 100;
 const SVG_TAGS = new Set(['svg', 'path', 'text']);
 
@@ -19,6 +20,15 @@ export const plural = (count, one, many = `${one}s`) =>
 
 /** @type {(time: number) => string} */
 export const clock = new Intl.DateTimeFormat([], {timeStyle: 'medium', hourCycle: 'h23'}).format;
+
+/** @type {(seconds: number) => string} */
+export function duration(seconds) {
+  if (seconds < 120) return `${seconds} s`;
+  return seconds < 7200 ? `${seconds / 60 | 0} min` : `${seconds / 3600 | 0} h`;
+}
+
+/** @type {(values: number[]) => number} */
+export const sum = values => values.reduce((total, value) => total + value, 0);
 
 /** @type {(view: string, params: Params) => string} */
 export function hash(view, params) {
@@ -114,6 +124,17 @@ export const table = (name, head, rows) =>
   el('div', {class: 'scroller', tabindex: 0, role: 'region', 'aria-label': name},
     el('table', {}, el('thead', {}, head), el('tbody', {}, rows)));
 
+/** @type {(page: number, total: number, view: string, params: Params) => Content} */
+export function pageLinks(page, total, view, params) {
+  const last = Math.ceil(total / PAGE_ROWS), end = Math.min(total, page * PAGE_ROWS);
+  const link = (text, to) => el('a',
+    {href: hash(view, {...params, page: to}), 'aria-disabled': to === page && 'true'}, text);
+  return last > 1 && el('nav', {class: 'pages', 'aria-label': 'Pages'},
+    link('First', 1), link('Previous', Math.max(1, page - 1)),
+    `${number((page - 1) * PAGE_ROWS + 1)}–${number(end)} of ${number(total)}`,
+    link('Next', Math.min(last, page + 1)), link('Last', last));
+}
+
 /**
  * The items of the page that the hash names, and links to the other pages.
  * @type {<T>(items: T[], view: string, params: Params) => [T[], Content]}
@@ -121,11 +142,6 @@ export const table = (name, head, rows) =>
 export function paginate(items, view, params) {
   const last = Math.ceil(items.length / PAGE_ROWS);
   const page = Math.max(1, Math.min(last, parseInt(params.page) || 1));
-  const start = (page - 1) * PAGE_ROWS, shown = items.slice(start, start + PAGE_ROWS);
-  const link = (text, to) => el('a',
-    {href: hash(view, {...params, page: to}), 'aria-disabled': to === page && 'true'}, text);
-  return [shown, last > 1 && el('nav', {class: 'pages', 'aria-label': 'Pages'},
-    link('First', 1), link('Previous', Math.max(1, page - 1)),
-    `${number(start + 1)}–${number(start + shown.length)} of ${number(items.length)}`,
-    link('Next', Math.min(last, page + 1)), link('Last', last))];
+  return [items.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS),
+    pageLinks(page, items.length, view, params)];
 }
