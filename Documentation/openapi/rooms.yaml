@@ -187,7 +187,7 @@ paths:
       summary: The rooms of both protocols, oldest first, 100 to a page
       parameters:
         - *page
-        - {name: search, in: query, schema: {type: string}, description: Part of a name}
+        - {name: search, in: query, schema: {type: string}, description: "Part of a name, up to 63 bytes"}
       responses:
         "200":
           description: One page

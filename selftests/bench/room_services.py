@@ -38,8 +38,9 @@ def test_1_cpu_for_a_promul_message():
         rooms.daemon = rooms.relay.start(peer, env={"ASPNETCORE_URLS": f"http://{RELAY}:3000"})
     else:
         rooms.start()
+    code = wait_for(rooms.code, 60)["joinCode"]
     kernel, machine = poll_in_threads(rooms), rooms.add_host(10)
-    host, *players = room_of(wait_for(rooms.code)["joinCode"], *[machine] * (PLAYERS + 1))
+    host, *players = room_of(code, *[machine] * (PLAYERS + 1))
 
     def cpu_ns():
         return sum(int((task / "schedstat").read_text().split()[0]) for task

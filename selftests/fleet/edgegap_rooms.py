@@ -134,6 +134,8 @@ def test_each_secret_has_its_own_sessions_and_quota():
     pages = [rooms.call("GET", f"{SESSIONS}?page={page}") for page in (1, 2)]
     assert [session["session_id"] for page in pages for session in page["sessions"]] == names
     assert [page["pagination"]["next_page_number"] for page in pages] == [2, None]
+    for query in "page=123456789", "search=" + "a" * 64, "search=%00":
+        rooms.call("GET", "/api/v1/rooms?" + query, status=400)
     assert [rooms.call("GET", SESSIONS, secret=secret)["total_count"]
             for secret in (other, ADMIN)] == [1, 121]
     rooms.call("DELETE", f"{SESSIONS}/{names[0]}", status=404, secret=other)

@@ -21,7 +21,7 @@ def ask(address, method, path, body=None, secret=None, headers=None, source=None
         data = response.read()
     finally:
         connection.close()
-    is_json = response.headers.get("Content-Type", "").endswith("json") and data
+    is_json = response.headers.get_content_type().endswith("json") and data
     return types.SimpleNamespace(status=response.status, headers=response.headers, body=data,
                                  text=data.decode(errors="replace"),
                                  json=json.loads(data) if is_json else None)

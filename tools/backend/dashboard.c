@@ -138,7 +138,7 @@ static json_t *show_route(const struct route *route, __u8 direct)
 
 static int named_relay(struct http_call *call, const char *parameter)
 {
-	char name[FLEET_MAX_NAME + 1];
+	char name[FLEET_MAX_NAME + 1] = "";
 
 	return http_parameter(call, parameter, name, sizeof(name)) ?
 		       fleet_find_name(plan->fleet, name) :

@@ -36,7 +36,8 @@ static int list(struct http_call *call)
 	json_t *rooms;
 	int refusal;
 
-	http_parameter(call, "search", search, sizeof(search));
+	if (!http_parameter(call, "search", search, sizeof(search)))
+		return api_refuse(call, HTTP_BADREQUEST, "search must be text of at most 63 bytes");
 	refusal = api_page(call, -1, search, &found);
 	if (refusal)
 		return refusal;

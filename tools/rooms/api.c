@@ -136,11 +136,11 @@ int api_page(struct http_call *call, int protocol, const char *search, struct pa
 	__u64 caller = keyed_hash(&call->holder, sizeof(call->holder));
 	struct room_listing listing;
 	char text[8] = "1", *end;
+	bool fits = http_parameter(call, "page", text, sizeof(text));
 
-	http_parameter(call, "page", text, sizeof(text));
 	*page = (struct page){ .number = strtoul(text, &end, 10) };
-	if (*end || !page->number || *text == '-')
-		return api_refuse(call, HTTP_BADREQUEST, "page must be a number, from 1");
+	if (!fits || *end || !page->number || *text == '-')
+		return api_refuse(call, HTTP_BADREQUEST, "page must be from 1 to 9999999");
 	if (rate_limit_is_spent(&rooms_listed, caller))
 		return http_fail(call, HTTP_TOO_MANY, "too many lists: wait a second");
 	listing = room_list(&maps);

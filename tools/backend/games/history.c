@@ -146,7 +146,7 @@ static size_t find_records(__u64 label, __u64 *found)
 
 static int history(struct http_call *call)
 {
-	char label[MAX_LABEL + 1];
+	char label[MAX_LABEL + 1] = "";
 	__u64 found[MAX_SHOWN];
 	json_t *slices;
 	size_t count;

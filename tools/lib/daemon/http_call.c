@@ -157,5 +157,5 @@ bool http_parameter(struct http_call *call, const char *name, char *text, size_t
 		if (!strcmp(strsep(&value, "="), name) && value)
 			return decode(text, size, value, strlen(value), true);
 	}
-	return false;
+	return true;
 }

@@ -119,7 +119,7 @@ bool http_read_members(struct http_call *call, json_t *object, const struct http
 		       bool strict);
 /* Decodes @length bytes of a path. False if they do not fit, or hold a zero byte. */
 bool http_decode(char *text, size_t size, const char *encoded, size_t length);
-/* False if it is absent, or as above. */
+/* The same for a parameter of the query. If it is absent, @text keeps its default. */
 bool http_parameter(struct http_call *call, const char *name, char *text, size_t size);
 
 /* Defines @name as the text of a file of the source tree. */

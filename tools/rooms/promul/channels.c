@@ -5,6 +5,9 @@
 #define RESEND_BASE_NS (25 * NSEC_PER_MSEC)
 #define SLOWEST_RESEND_NS XRELAY_NSEC_PER_SEC
 #define MOST_DOUBLINGS 5
+/* One acknowledgement then serves a whole burst. Clients wait 25 ms or more for it. */
+#define ACK_DELAY_NS (5 * NSEC_PER_MSEC)
+#define MOST_UNACKNOWLEDGED (WINDOW / 4)
 #define RETRY_NS (5 * NSEC_PER_MSEC)
 /* A member that pings and never acknowledges is as good as gone. */
 #define DEAF_NS (15 * XRELAY_NSEC_PER_SEC)
@@ -18,6 +21,7 @@ struct ack {
 size_t all_queued_bytes;
 
 static SLIST_HEAD(, connection) owing_acks;
+static struct event *ack_timer;
 
 struct packet *packet_new(const void *bytes, size_t size)
 {
@@ -159,6 +163,28 @@ static void deliver_waiting(struct connection *connection, struct receiver *rece
 	}
 }
 
+static void acknowledge(struct connection *connection, struct receiver *receiver)
+{
+	const struct ack ack = { { PROMUL_FIRST(PROMUL_ACK, connection->number),
+				   receiver->window_start, 2 * (receiver - connection->receivers) },
+				 receiver->bits,
+				 0 };
+
+	if (receiver->unacknowledged)
+		connection_send(connection, &ack, sizeof(ack));
+	receiver->unacknowledged = 0;
+}
+
+static void acknowledge_all(void)
+{
+	for (struct connection *connection; (connection = SLIST_FIRST(&owing_acks));) {
+		SLIST_REMOVE_HEAD(&owing_acks, owing);
+		connection->listed_for_acks = false;
+		acknowledge(connection, &connection->receivers[0]);
+		acknowledge(connection, &connection->receivers[1]);
+	}
+}
+
 /* Returns whether it is new. Either way, it is to be acknowledged. */
 static bool note_arrival(struct connection *connection, struct receiver *receiver, __u16 sequence)
 {
@@ -171,11 +197,13 @@ static bool note_arrival(struct connection *connection, struct receiver *receive
 	}
 	fresh = !(receiver->bits & bit);
 	receiver->bits |= bit;
-	receiver->owes_ack = true;
-	if (!connection->listed_for_acks) {
+	if (++receiver->unacknowledged == MOST_UNACKNOWLEDGED) {
+		acknowledge(connection, receiver);
+	} else if (!connection->listed_for_acks) {
+		if (SLIST_EMPTY(&owing_acks))
+			loop_schedule(ack_timer, ACK_DELAY_NS);
 		connection->listed_for_acks = true;
 		SLIST_INSERT_HEAD(&owing_acks, connection, owing);
-		transport_want_flush();
 	}
 	return fresh;
 }
@@ -227,25 +255,6 @@ void channel_receive(struct connection *connection, const __u8 *packet, size_t s
 		message_relay(connection, packet, size);
 }
 
-void promul_before_flush(void)
-{
-	for (struct connection *connection; (connection = SLIST_FIRST(&owing_acks));) {
-		SLIST_REMOVE_HEAD(&owing_acks, owing);
-		connection->listed_for_acks = false;
-		for (int i = 0; i < 2; i++) {
-			struct receiver *receiver = &connection->receivers[i];
-			const struct ack ack = { { PROMUL_FIRST(PROMUL_ACK, connection->number),
-						   receiver->window_start, 2 * i },
-						 receiver->bits,
-						 0 };
-
-			if (receiver->owes_ack)
-				connection_send(connection, &ack, sizeof(ack));
-			receiver->owes_ack = false;
-		}
-	}
-}
-
 /* False if it has waited too long. */
 static bool resend_if_due(struct connection *connection, struct packet *packet, __u64 now_ns)
 {
@@ -294,6 +303,7 @@ static void do_chores(evutil_socket_t unused, short what, void *data)
 
 void channels_start(struct connection *connection)
 {
+	ack_timer = ack_timer ?: loop_timer(acknowledge_all);
 	STAILQ_INIT(&connection->held);
 	STAILQ_INIT(&connection->senders[0].queue);
 	STAILQ_INIT(&connection->senders[1].queue);
@@ -303,7 +313,7 @@ void channels_start(struct connection *connection)
 void channels_free(struct connection *connection)
 {
 	if (connection->listed_for_acks)
-		promul_before_flush();
+		acknowledge_all();
 	event_del(&connection->chores);
 	all_queued_bytes -= connection->queued_bytes;
 	for (int i = 0; i < 2; i++) {

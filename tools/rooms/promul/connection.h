@@ -39,7 +39,7 @@ struct receiver {
 	__u16 window_start;
 	__u16 expected;
 	__u64 bits;
-	bool owes_ack;
+	__u8 unacknowledged;
 	/* Those that came early or could not be delivered yet, by sequence. Made when needed. */
 	struct packet **waiting;
 };

@@ -68,7 +68,8 @@ static void hold(struct connection *joiner, const struct connection *author, con
  * While a message for a joiner waited here, the program may have relayed its author's later
  * ones to others. That does not make it stale, as long as the joiner has had none of them.
  */
-static bool is_in_sequence(struct connection *author, const struct connection *target, __u16 sequence)
+static bool is_in_sequence(struct connection *author, const struct connection *target,
+			   __u16 sequence)
 {
 	/* The last one here may be half the sequence space ago. */
 	int ahead = promul_diff(sequence, author->passed.received);

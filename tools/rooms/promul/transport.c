@@ -56,7 +56,7 @@ static void batch_start(struct batch *batch)
 }
 
 /* A packet that the kernel will not take is lost, and the rest still go. */
-static void send_batch(void)
+void transport_flush(void)
 {
 	for (unsigned int done = 0; done < outgoing.count;) {
 		int sent = sendmmsg(outgoing.fd, outgoing.messages + done, outgoing.count - done,
@@ -67,23 +67,12 @@ static void send_batch(void)
 	outgoing.count = 0;
 }
 
-void transport_flush(void)
-{
-	promul_before_flush();
-	send_batch();
-}
-
-void transport_want_flush(void)
-{
-	event_active(flusher, EV_TIMEOUT, 0);
-}
-
 void transport_send(int fd, const struct udp_path *path, const void *packet, size_t size)
 {
 	if (outgoing.count == BATCH || outgoing.fd != fd)
-		send_batch();
+		transport_flush();
 	if (!outgoing.count)
-		transport_want_flush();
+		event_active(flusher, EV_TIMEOUT, 0);
 	outgoing.fd = fd;
 	outgoing.addresses[outgoing.count] = socket_address(&path->peer, path->peer_port);
 	outgoing.vectors[outgoing.count].iov_len = size;

@@ -10,12 +10,9 @@ void transport_start(void);
 /* The socket that serves the near end of @path, or -1. */
 int transport_socket(const struct udp_path *path);
 void transport_send(int fd, const struct udp_path *path, const void *packet, size_t size);
-/* Sees to it that promul_before_flush() is called soon. */
-void transport_want_flush(void);
 void transport_flush(void);
 
 /* What it calls. */
 void promul_receive(int fd, const struct udp_path *path, const __u8 *packet, size_t size);
-void promul_before_flush(void);
 
 #endif /* XRELAY_ROOMS_PROMUL_TRANSPORT_H */
