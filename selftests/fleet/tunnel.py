@@ -223,6 +223,16 @@ def test_an_expired_ticket_ends_the_client_and_is_replaced():
     Tunnel(fleet, "ada").takes("direct")
 
 
+def test_tickets_that_expired_while_the_server_was_away_are_replaced():
+    fleet = Fleet(1).start()
+    os.mkdir("tickets")
+    pathlib.Path("tickets/ada.server").write_text(
+        fleet.backend.new_session(lifetime_seconds=1)["server_ticket"])
+    time.sleep(2)
+    start_server_tunnel(fleet, "--invite", "ada").says("ada: give them")
+    Tunnel(fleet, "ada").takes("direct")
+
+
 def test_mistakes_are_explained():
     fleet = Fleet(1).start()
     tickets = fleet.backend.new_session()

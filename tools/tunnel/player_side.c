@@ -8,8 +8,6 @@
 #define SHOW_PERIOD_NS (100 * NSEC_PER_MSEC)
 /* A round trip is shown again once it has moved by this much, and by a tenth. */
 #define NOTABLE_MS 2
-#define HTTP_FORBIDDEN 403
-#define HTTP_GONE 410
 
 static relay_RelayClient *client;
 static relay_Socket *outside;

@@ -30,6 +30,10 @@ static relay_Socket *outside;
 static struct player **players;
 static size_t player_count;
 static bool port_taken[PORTS];
+static unsigned int reports_under_way;
+/* Has a player come since the oldest of those was written? */
+static bool admitted_meanwhile;
+static bool knows_time;
 
 static int send_payload(struct stream *stream, const __u8 *payload, int size)
 {
@@ -123,13 +127,23 @@ int server_admit(const char *name, const char *ticket)
 	memcpy(player->name, name, strlen(name) + 1);
 	players = allocated(reallocarray(players, player_count + 1, sizeof(struct player *)));
 	players[player_count++] = player;
+	admitted_meanwhile = true;
 	return relay_server_set_session_data(server, session_id, player);
 }
 
+/*
+ * The library learns the time from updates, and gets none without a live ticket. It reports
+ * with the one that lasts longest, so if that has expired, all have.
+ */
 static void take_update(const struct http_answer *answer)
 {
+	reports_under_way--;
 	if (!answer->fault)
-		relay_server_read_update(server, answer->body, answer->size);
+		knows_time |= !relay_server_read_update(server, answer->body, answer->size);
+	if (answer->status != HTTP_GONE || knows_time || admitted_meanwhile)
+		return;
+	for (size_t i = 0; i < player_count; i++)
+		relay_server_expire_session(server, players[i]->session_id);
 }
 
 static void pump(void)
@@ -152,9 +166,13 @@ static void pump(void)
 static void tick(void)
 {
 	__u8 report[RELAY_MAX_REPORT];
+	int size;
 
 	pump();
-	post_report(report, relay_server_write_report(server, report, sizeof(report)), take_update);
+	size = relay_server_write_report(server, report, sizeof(report));
+	if (size > 0 && !reports_under_way++)
+		admitted_meanwhile = false;
+	post_report(report, size, take_update);
 }
 
 static void show_changes(struct player *player, const relay_SessionStatus *status)

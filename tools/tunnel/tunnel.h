@@ -16,6 +16,8 @@
 #define TICK_NS (10 * NSEC_PER_MSEC)
 /* From one socket, before the others get their turn. */
 #define READ_BATCH 64
+#define HTTP_FORBIDDEN 403
+#define HTTP_GONE 410
 
 struct options {
 	const char *backend;
