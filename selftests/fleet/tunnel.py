@@ -195,6 +195,8 @@ def test_players_come_and_go_each_with_an_address_of_its_own():
     echoes = len(games[0].echoes)
     assert games[1].lost() == games[2].lost() == []
     assert len(games[0].echoes) == echoes
+    pathlib.Path("tickets/made.server").write_text("revoked")
+    far_end.says("made: dismissed")
 
 
 def test_every_size_arrives_whole_and_a_larger_one_is_named():

@@ -144,6 +144,9 @@ static void read_file(const char *file)
 		return warnx("%s: %s", path_of(name, SERVER_SUFFIX), fault);
 	result = text[strspn(text, " \t\r\n")] ? server_admit(name, text) : RELAY_ERROR_SESSION;
 	free(text);
+	/* Writing over a ticket takes it away, as removing the file does. */
+	if (result)
+		server_dismiss(name);
 	if (result == RELAY_ERROR_SESSION && api_key)
 		ticket_folder_renew(name);
 	else if (result)
