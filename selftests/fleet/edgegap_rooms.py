@@ -3,6 +3,7 @@
 """Edgegap's API and clients, on real sockets."""
 import os
 import re
+import resource
 import signal
 import threading
 import time
@@ -204,6 +205,16 @@ def test_xrelayctl_edits_rooms_without_a_daemon():
     assert player.ping() == INVALID
     rooms.ctl("room", "close", name)
     assert host.ping() == INVALID and rooms.ctl("room", "list") == []
+
+
+def test_running_out_of_descriptors_does_not_end_the_daemon():
+    rooms = Rooms().start()
+    limits = resource.prlimit(rooms.daemon.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(rooms.daemon.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    time.sleep(1.5)
+    assert "was unloaded" not in rooms.daemon.log
+    resource.prlimit(rooms.daemon.pid, resource.RLIMIT_NOFILE, limits)
+    assert rooms.code()
 
 
 def test_metrics_and_mistakes():

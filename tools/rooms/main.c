@@ -28,7 +28,8 @@ static void heartbeat(void)
 {
 	int pinned = relay_pin_open(options.pins, "room_map");
 
-	if (map_id(pinned) != map_id(maps.rooms))
+	/* HTTP's clients may have taken every descriptor, which says nothing of the pins. */
+	if (pinned != -EMFILE && pinned != -ENFILE && map_id(pinned) != map_id(maps.rooms))
 		errx(EXIT_FAILURE,
 		     "%s was unloaded, and its rooms with it: attach it, and start again",
 		     options.pins);
