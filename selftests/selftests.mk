@@ -149,7 +149,7 @@ $(BUILD)/obj/selftests/bench/sha256_ni.o: module/sha256_ni.S
 	@mkdir -p $(@D)
 	$(CC) -Iselftests/bench/stub -Ibpf/include -c $< -o $@
 
-$(BUILD)/bench/bench: $(addprefix $(BUILD)/obj/selftests/bench/,main.o measure.o target.o \
+$(BUILD)/bench/bench: $(addprefix $(BUILD)/obj/selftests/bench/,main.o measure.o rooms.o target.o \
 		$(if $(filter x86_64,$(shell uname -m)),sha256_ni.o)) $(TEST_LIB) $(LIB)
 	@mkdir -p $(@D)
 	$(link) -lbpf -lsodium

@@ -5,13 +5,55 @@
 #include "frame.h"
 #include "relay_maps.h"
 
-enum load_kind { LOAD_FORWARD, LOAD_ROUTE_REQUEST, LOAD_PING, LOAD_JUNK };
+enum load_kind {
+	LOAD_FORWARD,
+	LOAD_ROUTE_REQUEST,
+	LOAD_PING,
+	LOAD_JUNK,
+	/* In rooms. All but the first go from the player to the host. */
+	LOAD_ROOM_TO_PLAYER,
+	LOAD_ROOM_TO_HOST,
+	LOAD_ROOM_SEQUENCED,
+	LOAD_ROOM_SETTLING,
+};
 
 struct load {
 	enum load_kind kind;
 	size_t payload;
 	__u32 run; /* frames in a row for one session; 0: one */
 };
+
+static inline bool load_is_for_rooms(struct load load)
+{
+	return load.kind >= LOAD_ROOM_TO_PLAYER;
+}
+
+struct room_kind {
+	bool promul;
+	bool player_ipv6;
+	bool host_ipv6;
+};
+
+/* The maps of rooms, and what we have put in them. */
+struct rooms {
+	int rooms;
+	int members;
+	int seats;
+	int orders;
+	struct room_kind kind;
+	__u32 count;
+};
+
+void rooms_open(struct rooms *rooms, const char *pins);
+/* The first @count afresh. Their members are settled, and stay so. */
+void rooms_make(struct rooms *rooms, __u32 count);
+void rooms_clear(struct rooms *rooms);
+/* Have the next packet of every player settle it. */
+void rooms_unsettle(const struct rooms *rooms);
+/* For LOAD_ROOM_SETTLING, this also unsettles the sender. */
+void rooms_frame(const struct rooms *rooms, struct load load, __u64 turn, struct frame *frame);
+/* Leaves the rooms in place. */
+void rooms_print_memory(struct rooms *rooms, const char *pins, __u32 count);
 
 /* Any program with the six route maps, and the sessions that we gave it. */
 struct target {
@@ -24,6 +66,7 @@ struct target {
 	__u32 session; /* of the last frame */
 	__u64 frames;
 	__u64 random;
+	struct rooms rooms;
 };
 
 void target_open(struct target *target, const char *pins, bool advanced_filter);

@@ -5,6 +5,7 @@
  */
 #include <linux/if_ether.h>
 #include <linux/ip.h>
+#include <linux/ipv6.h>
 #include <linux/udp.h>
 
 #include "compiler.h"
@@ -40,6 +41,9 @@ __u32 shortened_at_head;
 __u32 sessions;
 __u64 seed;
 __u64 sequence;
+/* Likewise among so many rooms. The first frame has the turn that @sequence says. */
+__u32 rooms;
+enum feed_room_field room_field;
 
 /*
  * Possible where tags are stubbed out, and then better: a long list of frames
@@ -64,10 +68,35 @@ static __always_inline void pick_session(void *frame)
 	store64((void *)&packet->header + 8, bench_session_id(seed, session));
 }
 
+static __always_inline void pick_room(__be32 *address, struct udphdr *udp)
+{
+	__u64 turn = sequence + position++;
+	__u32 room = bench_room(turn, rooms);
+	void *packet = udp + 1;
+
+	*address = bpf_htonl(bench_client_address(room));
+	if (room_field == FEED_EDGEGAP_SESSION)
+		store32(packet + offsetof(struct edgegap_header, session), room);
+	if (room_field == FEED_PROMUL_SEQUENCE)
+		store16(packet + offsetof(struct promul_channeled, sequence),
+			bench_room_sequence(turn, rooms));
+}
+
+static __always_inline void pick_room_of_either_family(struct ethhdr *ethernet)
+{
+	struct ipv6hdr *six = (void *)(ethernet + 1);
+	struct iphdr *four = (void *)(ethernet + 1);
+	bool ipv4 = ethernet->h_proto == bpf_htons(ETH_P_IP);
+	__be32 *address = ipv4 ? &four->saddr : &six->saddr.in6_u.u6_addr32[3];
+
+	pick_room(address, ipv4 ? (void *)(four + 1) : (void *)(six + 1));
+	store32(ethernet->h_source + 2, *address);
+}
+
 SEC("xdp")
 int feed(struct xdp_md *ctx)
 {
-	__u32 index = sessions ? 0 : position++;
+	__u32 index = sessions || rooms ? 0 : position++;
 	struct feed_head *head = bpf_map_lookup_elem(&heads, &index);
 	int missing = (int)(frame_size - (ctx->data_end - ctx->data));
 	void *start, *end;
@@ -85,6 +114,8 @@ int feed(struct xdp_md *ctx)
 		words_copy(start, head, sizeof(*head));
 	if (sessions)
 		pick_session(start);
+	if (rooms)
+		pick_room_of_either_family(start);
 	bpf_tail_call_static(ctx, &target, 0);
 	return XDP_ABORTED;
 }

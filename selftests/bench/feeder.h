@@ -11,4 +11,7 @@ struct feed_head {
 	__u8 bytes[192];
 };
 
+/* What tells the frames of two rooms apart, besides the sender's address. */
+enum feed_room_field { FEED_ADDRESS_ONLY, FEED_EDGEGAP_SESSION, FEED_PROMUL_SEQUENCE };
+
 #endif /* XRELAY_BENCH_FEEDER_H */

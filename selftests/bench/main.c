@@ -29,6 +29,25 @@ static const struct column {
 		{ "junk 1200", { LOAD_JUNK, ROUTE_MAX_PAYLOAD, 0 } },
 		{} };
 
+/* Fewer packets than this are too few to time, and a room has one to settle. */
+#define FEWEST_TIMED 1000
+
+static const struct room_row {
+	const char *title;
+	enum load_kind load;
+	struct room_kind kind;
+} room_rows[] = {
+	{ "Edgegap, to the host", LOAD_ROOM_TO_HOST, {} },
+	{ "... to a player", LOAD_ROOM_TO_PLAYER, {} },
+	{ "... to the host, settling", LOAD_ROOM_SETTLING, {} },
+	{ "... to the host, IPv6", LOAD_ROOM_TO_HOST, { .player_ipv6 = true, .host_ipv6 = true } },
+	{ "... to the host, IPv4 to IPv6", LOAD_ROOM_TO_HOST, { .host_ipv6 = true } },
+	{ "Promul, unreliable", LOAD_ROOM_TO_HOST, { .promul = true } },
+	{ "... sequenced", LOAD_ROOM_SEQUENCED, { .promul = true } },
+	{ "... unreliable, settling", LOAD_ROOM_SETTLING, { .promul = true } },
+	{}
+};
+
 /* When time is measured every frame is scattered, so that column would repeat the first. */
 static bool wanted(const struct column *column, bool counting)
 {
@@ -45,43 +64,83 @@ static void stay_on_this_cpu(void)
 		err(1, "sched_setaffinity");
 }
 
-int main(int argc, char **argv)
+static double measure(struct feeder_bpf *feeder, struct target *target, struct load load,
+		      bool counting)
 {
-	struct feeder_bpf *feeder;
-	struct target target;
-	bool counting;
+	return counting ? measure_instructions(feeder, target, load) :
+			  measure_time(feeder, target, load);
+}
 
-	stay_on_this_cpu();
-	if (argc == 2 && !strcmp(argv[1], "hash"))
-		return printf("%.0f\n", measure_hash()) < 0;
-	if (argc < 5 || sodium_init() < 0)
-		errx(2,
-		     "usage: bench hash, or: bench instructions|time|fill PINS basic|advanced SESSIONS...");
-	counting = !strcmp(argv[1], "instructions");
-	target_open(&target, argv[2], !strcmp(argv[3], "advanced"));
-	if (!strcmp(argv[1], "fill")) {
-		target_grow(&target, strtoul(argv[4], NULL, 10));
-		return 0;
-	}
-	feeder = feeder_open(&target);
+static void print_routes(struct target *target, bool counting, char **counts)
+{
+	struct feeder_bpf *feeder = feeder_open(target);
 
 	printf("%9s", "sessions");
 	for (const struct column *column = columns; column->title; column++)
 		if (wanted(column, counting))
 			printf("%15s", column->title);
-	printf("%s\n", target.stubbed ? "  (crypto stubbed out)" : "");
-	for (int i = 4; i < argc; i++) {
-		target_grow(&target, strtoul(argv[i], NULL, 10) ?: 1);
-		printf("%9u", target.sessions);
+	printf("%s\n", target->stubbed ? "  (crypto stubbed out)" : "");
+	for (; *counts; counts++) {
+		target_grow(target, strtoul(*counts, NULL, 10) ?: 1);
+		printf("%9u", target->sessions);
 		for (const struct column *column = columns; column->title; column++)
 			if (wanted(column, counting))
-				printf("%15.0f",
-				       counting ?
-					       measure_instructions(feeder, &target, column->load) :
-					       measure_time(feeder, &target, column->load));
+				printf("%15.0f", measure(feeder, target, column->load, counting));
 		printf("\n");
 		fflush(stdout);
 	}
-	target_shrink(&target, 0);
+	target_shrink(target, 0);
+}
+
+static void print_rooms(struct target *target, bool counting, char **counts)
+{
+	struct feeder_bpf *feeder = feeder_open(target);
+	struct rooms *rooms = &target->rooms;
+
+	printf("%-30s", "rooms");
+	for (char **count = counts; *count; count++)
+		printf("%9s", *count);
+	printf("\n");
+	for (const struct room_row *row = room_rows; row->title; row++) {
+		const struct load load = { row->load, SMALL, 0 };
+
+		printf("%-30s", row->title);
+		rooms->kind = row->kind;
+		for (char **count = counts; *count; count++) {
+			rooms_make(rooms, strtoul(*count, NULL, 10) ?: 1);
+			target->frames = 0;
+			if (!counting && load.kind == LOAD_ROOM_SETTLING && rooms->count < FEWEST_TIMED)
+				printf("%9s", "-");
+			else
+				printf("%9.0f", measure(feeder, target, load, counting));
+			rooms_clear(rooms);
+		}
+		printf("\n");
+		fflush(stdout);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct target target;
+	bool counting, rooms;
+
+	stay_on_this_cpu();
+	if (argc == 2 && !strcmp(argv[1], "hash"))
+		return printf("%.0f\n", measure_hash()) < 0;
+	if (argc < 5 || sodium_init() < 0)
+		errx(2, "usage: bench hash\n"
+			"   or: bench instructions|time|fill PINS basic|advanced|rooms COUNT...");
+	counting = !strcmp(argv[1], "instructions");
+	rooms = !strcmp(argv[3], "rooms");
+	target_open(&target, argv[2], !strcmp(argv[3], "advanced"));
+	if (rooms)
+		rooms_open(&target.rooms, argv[2]);
+	if (strcmp(argv[1], "fill") != 0)
+		(rooms ? print_rooms : print_routes)(&target, counting, argv + 4);
+	else if (rooms)
+		rooms_print_memory(&target.rooms, argv[2], strtoul(argv[4], NULL, 10));
+	else
+		target_grow(&target, strtoul(argv[4], NULL, 10));
 	return 0;
 }

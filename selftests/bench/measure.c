@@ -129,10 +129,37 @@ static void refill(struct feeder_bpf *feeder, struct target *target, struct load
 	target->frames += varied ? 2 * frames : 0;
 }
 
+static void refill_rooms(struct feeder_bpf *feeder, struct target *target, struct load load,
+			 int frames, struct frame *frame)
+{
+	const struct rooms *rooms = &target->rooms;
+
+	rooms_frame(rooms, load, target->frames, frame);
+	memcpy(heads, frame->bytes, sizeof(*heads));
+	if (load.kind == LOAD_ROOM_SETTLING)
+		rooms_unsettle(rooms);
+	feeder->bss->frame_size = frame->size;
+	feeder->bss->shortened_at_head = true;
+	feeder->bss->rooms = rooms->count;
+	if (load.kind == LOAD_ROOM_SEQUENCED)
+		feeder->bss->room_field = FEED_PROMUL_SEQUENCE;
+	else
+		feeder->bss->room_field = rooms->kind.promul ? FEED_ADDRESS_ONLY : FEED_EDGEGAP_SESSION;
+	feeder->bss->sequence = target->frames;
+	target->frames += frames;
+}
+
+static int frames_a_round(const struct target *target, struct load load)
+{
+	if (load.kind == LOAD_ROOM_SETTLING)
+		return (int)target->rooms.count;
+	return load.kind == LOAD_ROUTE_REQUEST ? TIMED_REQUESTS : FEED_FRAMES;
+}
+
 /* A mean, since a median would hide what a relay does once a second. */
 double measure_time(struct feeder_bpf *feeder, struct target *target, struct load load)
 {
-	int frames = load.kind == LOAD_ROUTE_REQUEST ? TIMED_REQUESTS : FEED_FRAMES;
+	int frames = frames_a_round(target, load);
 	struct frame frame = {};
 	double total = 0;
 
@@ -143,7 +170,9 @@ double measure_time(struct feeder_bpf *feeder, struct target *target, struct loa
 		double cost;
 
 		/* Pings and junk can be sent again. */
-		if (!round || load.kind == LOAD_FORWARD || load.kind == LOAD_ROUTE_REQUEST)
+		if (load_is_for_rooms(load))
+			refill_rooms(feeder, target, load, frames, &frame);
+		else if (!round || load.kind == LOAD_FORWARD || load.kind == LOAD_ROUTE_REQUEST)
 			refill(feeder, target, load, frames, &frame);
 		cost = feed(feeder, target->program, &frame, frames) -
 		       feed(feeder, bpf_program__fd(feeder->progs.empty), &frame, frames);

@@ -9,7 +9,7 @@ build=$1
 cache=$2
 sessions=(1 1000 100000)
 
-# measure TITLE METHOD FILTER LOADER-OPTION...
+# measure TITLE METHOD LOADS LOADER-OPTION...
 measure() {
 	printf '\n%s\n' "$1"
 	"$build/xrelay-loader" load "${@:4}" >/dev/null
@@ -51,6 +51,9 @@ case ${3:-} in
 	;;
 --guest)
 	measure 'Guest instructions a packet, with the module' instructions basic --crypto module
+	measure 'Guest instructions a packet in rooms' instructions rooms --crypto module
+	sessions=(100000)
+	measure 'Memory of the maps of rooms' fill rooms --crypto module
 	sessions=(1000)
 	measure '... and the advanced filter on' instructions advanced --crypto module
 	measure '... with portable crypto' instructions basic --crypto portable
@@ -61,6 +64,7 @@ case ${3:-} in
 		--object "$build/bench/stubbed.bpf.o"
 	echo "The module's hash adds $("$build/bench/bench" hash) ns to a forwarded packet or a ping."
 	measure 'Native nanoseconds a packet, with portable crypto' time basic --crypto portable
+	measure 'Native nanoseconds a packet in rooms' time rooms --crypto portable
 	measure_commands
 	;;
 *)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The loads. They use nothing of a relay but the wire and its six maps. */
+/* The loads of routes. They use nothing of a relay but the wire and its six maps. */
 #include <err.h>
 #include <sodium.h>
 #include <string.h>
@@ -127,6 +127,8 @@ void target_next_frame(struct target *target, struct load load, struct frame *fr
 {
 	__u32 session;
 
+	if (load_is_for_rooms(load))
+		return rooms_frame(&target->rooms, load, target->frames++, frame);
 	if (++target->frames % (load.run ?: 1) == 0)
 		target->session = random_below(&target->random, target->sessions);
 	session = target->session;
@@ -138,7 +140,7 @@ void target_next_frame(struct target *target, struct load load, struct frame *fr
 				     frame);
 	case LOAD_PING:
 		return ping_frame(target, ROUTE_CLIENT_PING, client_host(session), frame);
-	case LOAD_JUNK:
+	default:
 		return junk_frame(target, load.payload, frame);
 	}
 }
@@ -149,6 +151,8 @@ __u64 target_progress(const struct target *target, struct load load)
 
 	if (relay_read_counters(&target->maps, counters))
 		err(1, "cannot read stats_map");
+	if (load_is_for_rooms(load))
+		return counters[COUNTER_EDGEGAP_FORWARDED] + counters[COUNTER_PROMUL_FORWARDED];
 	return counters[load.kind == LOAD_JUNK ? COUNTER_BASIC_PACKET_FILTER_DROPPED_PACKET :
 						 COUNTER_PACKETS_SENT];
 }
