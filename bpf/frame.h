@@ -47,6 +47,14 @@ struct datagram {
 	bool summed;
 	__u16 ip_id;
 	__u64 now_ns;
+	/* What it takes from a bucket, at its present length. */
+	__u64 cost_ns;
+};
+
+/* Where it is to go. The entry may be reused meanwhile, and then has another key. */
+struct room_target {
+	struct room_seat *seat;
+	__u64 key;
 };
 
 #define UDP4_OVERHEAD (ETH_HLEN + sizeof(struct udp4_headers))
@@ -63,10 +71,15 @@ struct frame {
 	struct udp4_headers *headers;
 	void *payload;
 	__u64 length; /* of the payload, by the UDP header */
+	/* UDP over IPv4 without tags, options or padding. */
+	bool plain;
 	/* A constant. If set, it is parsed for the rooms' ports, into the datagram. */
 	bool for_rooms;
+	/* A constant too. See room/shortcut.h. */
+	bool shortcut;
 	const struct room_config *rooms;
 	struct datagram *datagram;
+	struct room_target *target;
 };
 
 /* What a handler wants sent. It has already rewritten the payload. */
@@ -83,21 +96,31 @@ struct departure {
 
 /*
  * A stage's result: what to do with the frame, and the counter that says why.
- * Only the entry point acts on it and counts it.
+ * Only the entry point acts on it and counts it. SENT is SEND with the headers written.
  */
-enum action { ACTION_CONTINUE, ACTION_DROP, ACTION_PASS, ACTION_SEND, ACTION_HOST };
+enum action { ACTION_CONTINUE, ACTION_DROP, ACTION_PASS, ACTION_SEND, ACTION_HOST, ACTION_SENT };
 
 struct outcome {
 	enum action action;
 	__u64 reason;
 };
 
+/*
+ * Keeps a branch from being empty. Otherwise the compiler loads the outcome before
+ * the test, on every packet, into two of the four registers that survive a call.
+ */
+static __always_inline struct outcome outcome_aside(struct outcome outcome)
+{
+	asm volatile("");
+	return outcome;
+}
+
 #define OUTCOME(action, counter) ((struct outcome){ ACTION_##action, counter })
 #define CONTINUE OUTCOME(CONTINUE, 0)
 /* Not the relay's traffic: dedicated mode decides. */
 #define FOR_HOST OUTCOME(HOST, 0)
-#define DROP(reason) OUTCOME(DROP, COUNTER_##reason)
-#define PASS(reason) OUTCOME(PASS, COUNTER_##reason)
+#define DROP(reason) outcome_aside(OUTCOME(DROP, COUNTER_##reason))
+#define PASS(reason) outcome_aside(OUTCOME(PASS, COUNTER_##reason))
 #define SEND(reason) OUTCOME(SEND, COUNTER_##reason)
 
 static __always_inline void *xdp_start(const struct xdp_md *ctx)
@@ -120,10 +143,10 @@ static __always_inline bool room_is_our_address(const struct room_config *config
 {
 #pragma unroll
 	for (int i = 0; i < ROOM_MAX_ADDRESSES; i++) {
+		if (!words_differ(&config->addresses[i], address, sizeof(*address)))
+			return !words_are_zero(address, sizeof(*address));
 		if (words_are_zero(&config->addresses[i], sizeof(*address)))
 			break;
-		if (!words_differ(&config->addresses[i], address, sizeof(*address)))
-			return true;
 	}
 	return false;
 }

@@ -53,13 +53,13 @@ static __always_inline struct xrelay_link link_back(const struct frame *frame)
 	struct xrelay_link link __attribute__((aligned(8))) = {};
 	int outer, inner;
 
-	if (start + ETH_HLEN > frame->end)
+	if (!frame->shortcut && start + ETH_HLEN > frame->end)
 		return link;
 	store64(&link,
 		load32(start + 6) | (__u64)load16(start + 10) << 32 | (__u64)load16(start) << 48);
 	store32((void *)&link + 8, load32(start + 2));
 	outer = link_read_tag(start + ETHERTYPE_OFFSET, frame->end);
-	if (likely(outer < 0))
+	if (frame->shortcut || likely(outer < 0))
 		return link;
 	inner = link_read_tag(start + ETHERTYPE_OFFSET + VLAN_TAG_SIZE, frame->end);
 	link.vlans[0] = outer;

@@ -49,15 +49,18 @@ static __always_inline void parse_describe(const struct frame *frame, const stru
 {
 	struct datagram *datagram = frame->datagram;
 	__u64 pseudo = address_sum + udp->len + bpf_htons(IPPROTO_UDP);
+	__u64 sum = checksum_negate(pseudo + load32(udp) + load32(&udp->len), 16);
 	struct xrelay_link link __attribute__((aligned(8))) = link_back(frame);
 
+	/* One word to keep across the lookups, where the compiler would keep three. */
+	XRELAY_SETTLE(sum);
 	store64(&datagram->path.peer_port, load32(udp));
 	words_copy(&datagram->path.link, &link, sizeof(link));
-	datagram->offset = frame->payload - frame->start;
+	datagram->offset = frame->shortcut ? UDP4_OVERHEAD : frame->payload - frame->start;
 	datagram->length = frame->length;
 	datagram->ip_id = 0;
 	datagram->summed = checksum_is_whole(udp->check, pseudo);
-	datagram->sum = checksum_negate(pseudo + load32(udp) + load32(&udp->len), 16);
+	datagram->sum = sum;
 }
 
 /*
@@ -204,10 +207,12 @@ static __always_inline struct outcome parse(struct frame *frame)
 	if (likely((void *)(headers + 1) <= frame->end && parse_is_plain(headers) &&
 		   size - ETH_HLEN == bpf_ntohs(headers->ip.tot_len))) {
 		frame->size = size;
+		frame->plain = true;
 		if (!frame->for_rooms)
 			parse_count(frame, size);
 		return parse_udp4(frame, headers, size - ETH_HLEN);
 	}
+	frame->plain = false;
 	return parse_any(frame);
 }
 

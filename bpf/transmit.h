@@ -11,6 +11,12 @@
 
 #define TRANSMIT_TTL 64
 
+static __always_inline void transmit_count(struct xrelay_stats *stats, __u64 size)
+{
+	stats->PACKETS_SENT++;
+	stats->BYTES_SENT += size;
+}
+
 /* Updated, never recomputed, so that damage on the way here stays visible to the receiver. */
 static __always_inline __u16 transmit_udp_checksum(const struct udp4_headers *old,
 						   const struct departure *out)
@@ -80,8 +86,7 @@ static __always_inline bool transmit(const struct frame *frame, const struct dep
 			return false;
 		size += link_size(&link) - ETH_HLEN;
 	}
-	frame->stats->PACKETS_SENT++;
-	frame->stats->BYTES_SENT += size;
+	transmit_count(frame->stats, size);
 	return true;
 }
 
@@ -114,36 +119,36 @@ __noinline int transmit_payload_sum(struct xdp_md *ctx, __u64 offset, __u64 leng
 }
 
 static __always_inline void transmit_udp(struct udphdr *udp, const struct datagram *datagram,
-					 __u64 address_sum)
+					 const struct udp_path *path, __u64 address_sum)
 {
 	__u64 length = bpf_htons(sizeof(*udp) + datagram->length);
 
-	udp->source = datagram->path.local_port;
-	udp->dest = datagram->path.peer_port;
+	udp->source = path->local_port;
+	udp->dest = path->peer_port;
 	udp->len = length;
 	udp->check = datagram->summed ?
 			     checksum_for_udp(datagram->sum + address_sum + bpf_htons(IPPROTO_UDP) +
-					      2 * length + load32(&datagram->path.peer_port)) :
+					      2 * length + load32(&path->peer_port)) :
 			     0;
 }
 
 /* The flags say that it may be fragmented: the target's path may be narrower than the sender's. */
 static __always_inline bool transmit_new_headers(void *network, const void *end,
-						 const struct datagram *datagram, bool ipv4)
+						 const struct datagram *datagram,
+						 const struct udp_path *path, bool ipv4)
 {
-	const struct udp_path *path = &datagram->path;
 	struct udp4_headers *four = network;
 	struct udp6_headers *six = network;
 
 	if (ipv4) {
+		__be32 from = path->local.words[3], to = path->peer.words[3];
+
 		if ((void *)(four + 1) > end)
 			return false;
 		store64(four, IPV4_PLAIN | (__u64)datagram->ip_id << 32);
 		four->ip.protocol = IPPROTO_UDP;
-		transmit_ipv4(&four->ip, path->local.words[3], path->peer.words[3],
-			      datagram->length);
-		transmit_udp(&four->udp, datagram,
-			     (__u64)path->local.words[3] + path->peer.words[3]);
+		transmit_ipv4(&four->ip, from, to, datagram->length);
+		transmit_udp(&four->udp, datagram, path, (__u64)from + to);
 		return true;
 	}
 	if ((void *)(six + 1) > end)
@@ -154,7 +159,31 @@ static __always_inline bool transmit_new_headers(void *network, const void *end,
 	six->ip.hop_limit = TRANSMIT_TTL;
 	words_copy(&six->ip.saddr, &path->local, sizeof(path->local));
 	words_copy(&six->ip.daddr, &path->peer, sizeof(path->peer));
-	transmit_udp(&six->udp, datagram, path_sum(path));
+	transmit_udp(&six->udp, datagram, path, path_sum(path));
+	return true;
+}
+
+/*
+ * For a plain frame whose payload has at most lost bytes at the front. False if it
+ * cannot leave as a plain one; transmit_datagram() then still can send it.
+ */
+static __always_inline bool transmit_plain(const struct frame *frame, const struct udp_path *path)
+{
+	const struct datagram *datagram = frame->datagram;
+	long cut = datagram->offset - UDP4_OVERHEAD;
+	void *start;
+
+	if (unlikely(!xrelay_ip_is_v4(&path->peer) || load32(path->link.vlans)))
+		return false;
+	if (cut &&
+	    unlikely(frame->config->assume_no_headroom || bpf_xdp_adjust_head(frame->ctx, cut)))
+		return false;
+	start = xdp_start(frame->ctx);
+	if (!transmit_new_headers(start + ETH_HLEN, xdp_end(frame->ctx), datagram, path, true))
+		return false;
+	link_write_macs(start, &path->link, frame->config);
+	if (cut)
+		store16(start + ETHERTYPE_OFFSET, bpf_htons(ETH_P_IP));
 	return true;
 }
 
@@ -182,13 +211,13 @@ static __noinline bool transmit_datagram(struct xdp_md *ctx, struct datagram *da
 			ipv4 ? bpf_htons(ETH_P_IP) : bpf_htons(ETH_P_IPV6)))
 		return false;
 	barrier_var(link);
-	if (!transmit_new_headers(xdp_start(ctx) + (link & 31), xdp_end(ctx), datagram, ipv4))
+	if (!transmit_new_headers(xdp_start(ctx) + (link & 31), xdp_end(ctx), datagram,
+				  &datagram->path, ipv4))
 		return false;
 	stats = map_only_value(&stats_map);
 	if (!stats)
 		return false;
-	stats->PACKETS_SENT++;
-	stats->BYTES_SENT += offset + datagram->length;
+	transmit_count(stats, offset + datagram->length);
 	return true;
 }
 

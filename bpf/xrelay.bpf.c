@@ -33,6 +33,7 @@ int xrelay(struct xdp_md *ctx)
 		capture_begin(ctx);
 	frame.ctx = ctx;
 	frame.for_rooms = false;
+	frame.shortcut = false;
 	frame.config = map_only_value(&config_map);
 	frame.stats = map_only_value(&stats_map);
 	if (!frame.config || !frame.stats)
@@ -41,14 +42,14 @@ int xrelay(struct xdp_md *ctx)
 	frame.end = xdp_end(ctx);
 
 	outcome = parse(&frame);
-	if (likely(outcome.action == ACTION_CONTINUE)) {
+	if (likely(outcome.action == ACTION_CONTINUE))
 		outcome = route_handle(&frame, &out);
-		if (outcome.action == ACTION_SEND && !transmit(&frame, &out))
-			outcome = DROP(RESIZE_FAILED);
-	} else if (outcome.action == ACTION_HOST) {
+	if (outcome.action == ACTION_SEND && !transmit(&frame, &out))
+		outcome = DROP(RESIZE_FAILED);
+	if (outcome.action == ACTION_HOST) {
 		__u64 irregularity = outcome.reason;
 
-		outcome = rooms_handle(ctx);
+		outcome = rooms_handle(&frame);
 		if (outcome.action == ACTION_HOST && irregularity)
 			stats_add(frame.stats, irregularity, 1);
 		if (outcome.action == ACTION_HOST)

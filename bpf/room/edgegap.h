@@ -176,11 +176,12 @@ static __always_inline struct outcome edgegap_forward(const struct frame *frame,
 	}
 	datagram->offset += cut;
 	datagram->length -= cut;
+	room_price(frame->rooms, datagram);
 	key = room_key(sender->key >> 32, target);
 	seat = room_seat(key);
 	if (unlikely(!seat))
 		return DROP(ROOM_NO_TARGET);
-	outcome = room_deliver(seat, key, frame->rooms, datagram);
+	outcome = room_deliver(frame, datagram, seat, key);
 	return outcome.action == ACTION_CONTINUE ? SEND(EDGEGAP_FORWARDED) : outcome;
 }
 
@@ -203,14 +204,19 @@ static __always_inline struct outcome edgegap_handle(const struct frame *frame,
 	if (unlikely((void *)(header + 1) > frame->end ||
 		     !edgegap_is_well_formed(header, datagram->length, host)))
 		return DROP(EDGEGAP_MALFORMED);
+	if (frame->shortcut && unlikely(header->type != EDGEGAP_DATA))
+		return LONG_WAY;
 	sender.key = load64(header);
-	sender.member = bpf_map_lookup_elem(&room_member_map, &sender.key);
+	sender.member = room_member(sender.key);
 	if (unlikely(!sender.member || sender.member->protocol != ROOM_EDGEGAP))
-		return edgegap_refuse(frame, datagram, EDGEGAP_INVALID);
+		return frame->shortcut ? LONG_WAY :
+					 edgegap_refuse(frame, datagram, EDGEGAP_INVALID);
 	sender.binding = &sender.member->bindings[host ? ROOM_HOST : ROOM_PLAYER];
 	if (unlikely(!room_is_settled(sender.binding, datagram))) {
 		enum edgegap_state state;
 
+		if (frame->shortcut)
+			return LONG_WAY;
 		sender.says_hello = edgegap_says_hello(frame, datagram->length);
 		state = edgegap_settle(&sender, frame->rooms, datagram);
 		if (state != EDGEGAP_VALID)
@@ -218,7 +224,7 @@ static __always_inline struct outcome edgegap_handle(const struct frame *frame,
 	}
 	if (unlikely(!room_hear(sender.member, sender.binding, frame->rooms, datagram)))
 		return DROP(ROOM_SENDER_RATE);
-	if (unlikely(header->type == EDGEGAP_PING))
+	if (!frame->shortcut && header->type == EDGEGAP_PING)
 		return edgegap_ping(frame, datagram, sender.key >> 32);
 	return edgegap_forward(frame, datagram, &sender);
 }

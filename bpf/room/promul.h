@@ -107,10 +107,12 @@ static __always_inline struct outcome promul_forward(const struct frame *frame,
 {
 	const struct room_binding *binding = &member->bindings[ROOM_PLAYER];
 	struct promul_message *message = frame->payload + at;
-	__u8 *packet = frame->payload, first;
+	__u32 kind = at > 1 ? PROMUL_CHANNELED : PROMUL_UNRELIABLE;
+	__u8 *packet = frame->payload;
 	struct outcome outcome;
 	struct room_seat *seat;
-	__u64 target, key;
+	__u64 target, key, author;
+	__u8 first;
 
 	if (unlikely(datagram->length < at + sizeof(*message) ||
 		     (void *)(message + 1) > frame->end))
@@ -125,25 +127,27 @@ static __always_inline struct outcome promul_forward(const struct frame *frame,
 	/* It may be one that is still joining. */
 	if (unlikely(!seat))
 		return FOR_DAEMON;
-	outcome = room_deliver(seat, key, frame->rooms, datagram);
+	outcome = room_deliver(frame, datagram, seat, key);
 	if (unlikely(outcome.action != ACTION_CONTINUE))
 		return outcome;
 	if (at > 1 && !promul_renumber(frame->payload, datagram, binding->order, seat->order))
 		return DROP(PROMUL_STALE);
-	first = PROMUL_FIRST(PROMUL_KIND(packet[0]), seat->connection_number);
+	first = PROMUL_FIRST(kind, seat->connection_number);
+	author = binding->seat;
 	room_rewritten(datagram, packet[0] + room_weight(target, at + 1),
-		       first + room_weight(binding->seat, at + 1));
+		       first + room_weight(author, at + 1));
 	packet[0] = first;
-	store32(&message->id, binding->seat);
+	store32(&message->id, author);
 	return SEND(PROMUL_FORWARDED);
 }
 
 static __always_inline struct outcome promul_from_member(const struct frame *frame,
 							 struct datagram *datagram,
-							 struct room_member *member, __u8 first)
+							 struct room_member *member, __u32 first,
+							 __u32 kind)
 {
 	const struct promul_channeled *head = frame->payload;
-	__u8 kind = PROMUL_KIND(first), number = member->connection_number;
+	__u8 number = member->connection_number;
 
 	/* Clients put no number in their probes. */
 	if (unlikely(PROMUL_NUMBER(first) != number) && kind != PROMUL_MTU_CHECK &&
@@ -167,13 +171,29 @@ static __always_inline struct outcome promul_from_member(const struct frame *fra
 	return FOR_DAEMON;
 }
 
+/* @kind is that in @first, and in the shortcut a constant. */
+static __always_inline struct outcome promul_packet(const struct frame *frame,
+						    struct datagram *datagram, __u32 first,
+						    __u32 kind)
+{
+	struct room_member *member;
+
+	if (unlikely(kind != PROMUL_UNRELIABLE) &&
+	    (!promul_header_size(first) || datagram->length < promul_header_size(first)))
+		return DROP(PROMUL_MALFORMED);
+	member = room_member(promul_member_key(&datagram->path, frame->rooms->address_seed));
+	if (likely(member && member->protocol == ROOM_PROMUL &&
+		   (room_is_settled(&member->bindings[ROOM_PLAYER], datagram) ||
+		    (!frame->shortcut && promul_settle(member, datagram)))))
+		return promul_from_member(frame, datagram, member, first, kind);
+	return frame->shortcut ? LONG_WAY : promul_from_stranger(frame, datagram, first);
+}
+
 static __always_inline struct outcome promul_handle(const struct frame *frame,
 						    struct datagram *datagram)
 {
 	const __u8 *packet = frame->payload;
-	struct room_member *member;
-	__u64 key;
-	__u8 first;
+	__u32 first;
 
 	/* Answering pings for a daemon that is gone would keep clients waiting for ever. */
 	if (unlikely(!room_within(frame->rooms->daemon_seen_ns, PROMUL_SILENCE_NS,
@@ -183,16 +203,13 @@ static __always_inline struct outcome promul_handle(const struct frame *frame,
 		     datagram->length - 1 >= PROMUL_MAX_DATAGRAM))
 		return DROP(PROMUL_MALFORMED);
 	first = packet[0];
-	if (unlikely(PROMUL_KIND(first) != PROMUL_UNRELIABLE) &&
-	    (!promul_header_size(first) || datagram->length < promul_header_size(first)))
-		return DROP(PROMUL_MALFORMED);
-	key = promul_member_key(&datagram->path, frame->rooms->address_seed);
-	member = bpf_map_lookup_elem(&room_member_map, &key);
-	if (unlikely(!member || member->protocol != ROOM_PROMUL ||
-		     (!room_is_settled(&member->bindings[ROOM_PLAYER], datagram) &&
-		      !promul_settle(member, datagram))))
-		return promul_from_stranger(frame, datagram, first);
-	return promul_from_member(frame, datagram, member, first);
+	if (!frame->shortcut)
+		return promul_packet(frame, datagram, first, PROMUL_KIND(first));
+	if (likely(PROMUL_KIND(first) == PROMUL_UNRELIABLE))
+		return promul_packet(frame, datagram, first, PROMUL_UNRELIABLE);
+	if (PROMUL_KIND(first) == PROMUL_CHANNELED)
+		return promul_packet(frame, datagram, first, PROMUL_CHANNELED);
+	return LONG_WAY;
 }
 
 #endif /* XRELAY_BPF_ROOM_PROMUL_H */

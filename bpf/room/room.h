@@ -14,6 +14,9 @@
 #define ROOM_HOST_SHIFT 4
 #define LOWEST_PEER_PORT 1024
 
+/* From the shortcut: nothing has been changed, and the frame must start again. */
+#define LONG_WAY outcome_aside(CONTINUE)
+
 /* For each address or IPv6 /64, and for all together. */
 #define STRANGER_BITS 14
 #define STRANGER_COST_NS (XRELAY_NSEC_PER_SEC / 100)
@@ -58,6 +61,25 @@ struct {
 	__type(key, __u32);
 	__type(value, struct room_order);
 } room_order_map SEC(".maps");
+
+/* The seal is the time XOR its jiffy, so that halves from two CPUs do not pass for a whole. */
+static struct {
+	__u64 now_ns;
+	__u64 seal;
+} room_clock;
+
+/* The coarse clock moves once a jiffy, so it is read only as often. */
+static __always_inline __u64 room_now(void)
+{
+	__u64 tick = bpf_jiffies64(), now_ns = READ_ONCE(room_clock.now_ns);
+
+	if (unlikely((READ_ONCE(room_clock.seal) ^ now_ns) != tick)) {
+		now_ns = bpf_ktime_get_coarse_ns();
+		WRITE_ONCE(room_clock.now_ns, now_ns);
+		WRITE_ONCE(room_clock.seal, now_ns ^ tick);
+	}
+	return now_ns;
+}
 
 /* Other CPUs read the clock too, so a time may be a little ahead of ours. */
 static __always_inline bool room_within(__u64 then_ns, __u64 span_ns, __u64 now_ns)
@@ -109,14 +131,18 @@ static __noinline bool room_stranger_may(const struct room_config *config,
 			   ROOM_BURST_NS);
 }
 
-/* Without a lock: CPUs that meet here let a packet more through, at worst. */
-static __always_inline bool room_charge(__u64 *full_ns, __u32 seat,
-					const struct room_config *config,
-					const struct datagram *datagram)
+static __always_inline void room_price(const struct room_config *config, struct datagram *datagram)
 {
-	__u64 cost_ns = (config->packet_ns ?: ROOM_DEFAULT_PACKET_NS) +
-			(datagram->length * (config->kilobyte_ns ?: ROOM_DEFAULT_KILOBYTE_NS) >>
-			 10);
+	__u64 packet_ns = config->packet_ns ?: ROOM_DEFAULT_PACKET_NS;
+	__u64 kilobyte_ns = config->kilobyte_ns ?: ROOM_DEFAULT_KILOBYTE_NS;
+
+	datagram->cost_ns = packet_ns + (datagram->length * kilobyte_ns >> 10);
+}
+
+/* Without a lock: CPUs that meet here let a packet more through, at worst. */
+static __always_inline bool room_charge(__u64 *full_ns, __u32 seat, const struct datagram *datagram)
+{
+	__u64 cost_ns = datagram->cost_ns;
 
 	return bucket_take(full_ns, datagram->now_ns,
 			   seat == ROOM_HOST_SEAT ? cost_ns >> ROOM_HOST_SHIFT : cost_ns,
@@ -125,13 +151,18 @@ static __always_inline bool room_charge(__u64 *full_ns, __u32 seat,
 
 /* For a packet from where the member is bound. False if it is over its rate. */
 static __always_inline bool room_hear(struct room_member *member, struct room_binding *binding,
-				      const struct room_config *config,
-				      const struct datagram *datagram)
+				      const struct room_config *config, struct datagram *datagram)
 {
+	room_price(config, datagram);
 	binding->heard_ns = datagram->now_ns;
 	member->packets++;
 	member->bytes += datagram->length;
-	return room_charge(&binding->bucket_full_ns, binding->seat, config, datagram);
+	return room_charge(&binding->bucket_full_ns, binding->seat, datagram);
+}
+
+static __always_inline struct room_member *room_member(__u64 key)
+{
+	return bpf_map_lookup_elem(&room_member_map, &key);
 }
 
 static __always_inline struct room_seat *room_seat(__u64 key)
@@ -139,19 +170,37 @@ static __always_inline struct room_seat *room_seat(__u64 key)
 	return bpf_map_lookup_elem(&room_seat_map, &key);
 }
 
-/* Addresses the datagram to whoever has this seat. */
-static __always_inline struct outcome room_deliver(struct room_seat *seat, __u64 key,
-						   const struct room_config *config,
-						   struct datagram *datagram)
+/* Was what has been read of the seat the target's? */
+static __always_inline bool room_still_seated(const struct room_target *target)
 {
+	barrier();
+	return likely(READ_ONCE(target->seat->key) == target->key);
+}
+
+static __always_inline bool room_address(struct datagram *datagram,
+					 const struct room_target *target)
+{
+	words_copy(&datagram->path, &target->seat->path, sizeof(datagram->path));
+	return room_still_seated(target);
+}
+
+/* Addresses the datagram to whoever has this seat. The shortcut reads the path where it is. */
+static __always_inline struct outcome room_deliver(const struct frame *frame,
+						   struct datagram *datagram,
+						   struct room_seat *seat, __u64 key)
+{
+	const struct room_target target = { seat, key };
+
 	if (unlikely(!room_within(seat->heard_ns, ROOM_SILENCE_NS, datagram->now_ns)))
 		return DROP(ROOM_TARGET_SILENT);
-	if (unlikely(!room_charge(&seat->bucket_full_ns, key, config, datagram)))
+	if (unlikely(!room_charge(&seat->bucket_full_ns, key, datagram)))
 		return DROP(ROOM_TARGET_RATE);
-	words_copy(&datagram->path, &seat->path, sizeof(datagram->path));
 	datagram->ip_id = seat->ip_id++;
-	barrier();
-	return likely(READ_ONCE(seat->key) == key) ? CONTINUE : DROP(ROOM_NO_TARGET);
+	if (frame->shortcut)
+		*frame->target = target;
+	else if (!room_address(datagram, &target))
+		return DROP(ROOM_NO_TARGET);
+	return CONTINUE;
 }
 
 /* What a value adds to a checksum, at this offset from the start of the payload. */

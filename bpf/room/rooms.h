@@ -6,6 +6,7 @@
 #include "parse.h"
 #include "room/edgegap.h"
 #include "room/promul.h"
+#include "room/shortcut.h"
 #include "transmit.h"
 
 /*
@@ -17,6 +18,13 @@
 static __always_inline int outcome_pack(struct outcome outcome)
 {
 	return outcome.action << OUTCOME_ACTION_SHIFT | outcome.reason;
+}
+
+static __always_inline struct outcome outcome_unpack(__u64 result)
+{
+	/* The verifier must see the bounds that the compiler knows. */
+	barrier_var(result);
+	return (struct outcome){ result >> OUTCOME_ACTION_SHIFT, result % XRELAY_COUNTER_SLOTS };
 }
 
 static __noinline int rooms_parse(struct xdp_md *ctx, const struct room_config *rooms,
@@ -59,38 +67,50 @@ static __noinline int rooms_promul(struct xdp_md *ctx, const struct room_config 
 	return outcome_pack(promul_handle(&frame, datagram));
 }
 
-/* Global, so that it costs a route's packets no registers, and the verifier goes through it once. */
-__noinline int rooms_run(struct xdp_md *ctx)
+static __always_inline int rooms_decide(struct xdp_md *ctx, struct datagram *datagram)
 {
 	const struct room_config *rooms = map_only_value(&room_config_map);
-	struct datagram *datagram;
 	int result;
 
 	if (!rooms || words_are_zero(rooms, sizeof(__u64)))
 		return outcome_pack(FOR_HOST);
-	datagram = map_only_value(&room_scratch_map);
-	result = datagram ? rooms_parse(ctx, rooms, datagram) : outcome_pack(FOR_HOST);
-	if (!datagram || result != outcome_pack(CONTINUE))
+	result = rooms_parse(ctx, rooms, datagram);
+	if (result != outcome_pack(CONTINUE))
 		return result;
-	datagram->now_ns = bpf_ktime_get_coarse_ns();
+	datagram->now_ns = room_now();
 	if (datagram->path.local_port == rooms->edgegap_player_port ||
 	    datagram->path.local_port == rooms->edgegap_host_port)
-		result = rooms_edgegap(ctx, rooms, datagram);
-	else
-		result = rooms_promul(ctx, rooms, datagram);
+		return rooms_edgegap(ctx, rooms, datagram);
+	return rooms_promul(ctx, rooms, datagram);
+}
+
+/*
+ * The long way, from its start if @result is CONTINUE, or only its end if it is SEND.
+ * Global, so that it costs other packets no registers, and the verifier goes through it once.
+ */
+__noinline int rooms_run(struct xdp_md *ctx, int result)
+{
+	struct datagram *datagram = map_only_value(&room_scratch_map);
+
+	if (!datagram)
+		return outcome_pack(FOR_HOST);
+	if (result == outcome_pack(CONTINUE))
+		result = rooms_decide(ctx, datagram);
 	if (result >> OUTCOME_ACTION_SHIFT == ACTION_SEND && !transmit_datagram(ctx, datagram))
 		return outcome_pack(DROP(RESIZE_FAILED));
 	return result;
 }
 
 /* What is to be sent is ready to leave. */
-static __always_inline struct outcome rooms_handle(struct xdp_md *ctx)
+static __always_inline struct outcome rooms_handle(const struct frame *frame)
 {
-	__u64 result = (__u32)rooms_run(ctx);
+	struct outcome outcome = frame->plain ? shortcut_handle(frame) : CONTINUE;
 
-	/* The verifier must see the bounds that the compiler knows. */
-	barrier_var(result);
-	return (struct outcome){ result >> OUTCOME_ACTION_SHIFT, result % XRELAY_COUNTER_SLOTS };
+	if (likely(outcome.action == ACTION_SENT))
+		return OUTCOME(SEND, outcome.reason);
+	if (outcome.action != ACTION_CONTINUE && outcome.action != ACTION_SEND)
+		return outcome;
+	return outcome_unpack((__u32)rooms_run(frame->ctx, outcome_pack(outcome)));
 }
 
 #endif /* XRELAY_BPF_ROOM_ROOMS_H */

@@ -109,7 +109,8 @@ static void print_rooms(struct target *target, bool counting, char **counts)
 		for (char **count = counts; *count; count++) {
 			rooms_make(rooms, strtoul(*count, NULL, 10) ?: 1);
 			target->frames = 0;
-			if (!counting && load.kind == LOAD_ROOM_SETTLING && rooms->count < FEWEST_TIMED)
+			if (!counting && load.kind == LOAD_ROOM_SETTLING &&
+			    rooms->count < FEWEST_TIMED)
 				printf("%9s", "-");
 			else
 				printf("%9.0f", measure(feeder, target, load, counting));

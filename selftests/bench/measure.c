@@ -144,7 +144,8 @@ static void refill_rooms(struct feeder_bpf *feeder, struct target *target, struc
 	if (load.kind == LOAD_ROOM_SEQUENCED)
 		feeder->bss->room_field = FEED_PROMUL_SEQUENCE;
 	else
-		feeder->bss->room_field = rooms->kind.promul ? FEED_ADDRESS_ONLY : FEED_EDGEGAP_SESSION;
+		feeder->bss->room_field = rooms->kind.promul ? FEED_ADDRESS_ONLY :
+							       FEED_EDGEGAP_SESSION;
 	feeder->bss->sequence = target->frames;
 	target->frames += frames;
 }

@@ -38,7 +38,8 @@ static bool uses_ipv6(const struct rooms *rooms, enum room_role role)
 static union xrelay_ip widen(__be32 address, bool ipv6)
 {
 	if (ipv6)
-		return (union xrelay_ip){ .words = { htonl(0x20010002), htonl(0xdffc), 0, address } };
+		return (union xrelay_ip){ .words = { htonl(0x20010002), htonl(0xdffc), 0,
+						     address } };
 	return (union xrelay_ip){ .words = { 0, 0, htonl(0xffff), address } };
 }
 
@@ -169,9 +170,9 @@ static size_t edgegap_head(__u8 *packet, __u32 room, enum room_role sender)
 static size_t promul_head(__u8 *packet, struct load load, __u16 sequence)
 {
 	const struct promul_channeled head = { PROMUL_CHANNELED, sequence, PROMUL_SEQUENCED };
-	const struct promul_message message = {
-		PROMUL_DATA, sender_of(load) == ROOM_HOST ? PLAYER_SEAT : ROOM_HOST_SEAT
-	};
+	const struct promul_message message = { PROMUL_DATA, sender_of(load) == ROOM_HOST ?
+								     PLAYER_SEAT :
+								     ROOM_HOST_SEAT };
 	size_t at = 1;
 
 	packet[0] = PROMUL_UNRELIABLE;
