@@ -29,8 +29,8 @@ static const struct column {
 		{ "junk 1200", { LOAD_JUNK, ROUTE_MAX_PAYLOAD, 0 } },
 		{} };
 
-/* Fewer packets than this are too few to time, and a room has one to settle. */
-#define FEWEST_TIMED 1000
+/* A room settles once a round, and a round shorter than this would time its cold start. */
+#define FEWEST_TIMED 100000
 
 static const struct room_row {
 	const char *title;
