@@ -229,7 +229,7 @@ void decide(struct slice *slice)
 	__u32 now = slice->now_ms / 1000;
 	struct search search;
 
-	if (now > notes->suspects_until)
+	if (notes->suspects[0] && (now > notes->suspects_until || search_knows_culprit(slice)))
 		for (size_t i = 0; i < MAX_SUSPECTS; i++)
 			notes->suspects[i] = 0;
 	search_start(&search, slice);

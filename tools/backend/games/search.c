@@ -18,6 +18,41 @@ __u32 search_round_trip(__u32 cost)
 	return cost % DOUBT_MS;
 }
 
+static bool is_silent(int relay, __u64 now)
+{
+	return now > roster->presences[relay].heard_at + DOUBTFUL_SILENCE;
+}
+
+static bool is_suspect(const struct notes *notes, __u64 id)
+{
+	for (size_t i = 0; i < MAX_SUSPECTS && notes->suspects[i]; i++)
+		if (notes->suspects[i] == (__u32)id)
+			return true;
+	return false;
+}
+
+static bool has_silent_suspect(const struct notes *notes, const struct game_measurement *measured,
+			       size_t count)
+{
+	for (; count--; measured++) {
+		int relay = is_suspect(notes, measured->relay_id) ?
+				    roster_find(roster, measured->relay_id) :
+				    NO_RELAY;
+
+		if (relay != NO_RELAY && is_silent(relay, uptime()))
+			return true;
+	}
+	return false;
+}
+
+bool search_knows_culprit(const struct slice *slice)
+{
+	const struct server_report *server = server_report_find(slice);
+
+	return has_silent_suspect(&slice->notes, slice->report.relays, slice->report.relay_count) ||
+	       (server && has_silent_suspect(&slice->notes, server->relays, server->relay_count));
+}
+
 /* NO_COST for one that must get no new routes. */
 static __u32 relay_cost(const struct search *search, __u64 id)
 {
@@ -28,7 +63,7 @@ static __u32 relay_cost(const struct search *search, __u64 id)
 	if (relay == NO_RELAY || roster_status(roster, relay, search->now) != RELAY_ONLINE ||
 	    !roster->members[relay].has_secret)
 		return NO_COST;
-	doubts = search->now > roster->presences[relay].heard_at + DOUBTFUL_SILENCE;
+	doubts = is_silent(relay, search->now);
 	for (size_t i = 0; i < MAX_SUSPECTS && notes->suspects[i]; i++)
 		doubts += notes->suspects[i] == (__u32)id;
 	return doubts * DOUBT_MS;

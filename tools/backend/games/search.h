@@ -33,6 +33,8 @@ struct candidate_route {
 	struct relay_list relays;
 };
 
+/* Whether a suspect has since fallen silent, which clears the others. */
+bool search_knows_culprit(const struct slice *slice);
 void search_start(struct search *search, const struct slice *slice);
 /* No route costs less. */
 __u32 search_floor(const struct search *search);
