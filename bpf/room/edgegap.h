@@ -26,13 +26,7 @@ struct edgegap_sender {
 static __always_inline bool edgegap_is_allowed(const struct room_member *member,
 					       const union xrelay_ip *peer)
 {
-	const union xrelay_ip *allowed = &member->allowed;
-
-	if (member->any_address || words_are_zero(allowed, sizeof(*allowed)))
-		return true;
-	/* A host on IPv6 uses a new address of its /64 every now and then. */
-	return allowed->halves[0] == peer->halves[0] &&
-	       (allowed->halves[0] || allowed->halves[1] == peer->halves[1]);
+	return member->any_address || room_address_allows(&member->allowed, peer);
 }
 
 /* A seat is replaced whole, so that no packet goes to half of an address. */

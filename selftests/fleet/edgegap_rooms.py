@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 """Edgegap's API and clients, on real sockets."""
+import concurrent.futures
 import os
 import re
 import resource
@@ -79,7 +80,7 @@ def test_users_are_authorised_and_revoked():
     rooms.call("DELETE", f"{SESSIONS}/{name}", status=204)
     assert host.ping() == player.ping() == INVALID
     for table in "room_map", "room_book_map", "room_member_map", "room_seat_map":
-        assert run("bpftool", "-j", "map", "dump", "pinned", f"{rooms.pins}/{table}").strip() == "[]"
+        assert run("bpftool", "-j", "map", "dump", "pinned", f"{rooms.pins}/{table}") == "[]\n"
 
     roaming = rooms.session("198.51.100.1", "198.51.100.2", any_address=True)
     host, player = edgegap_peers(roaming, rooms.a, rooms.b)
@@ -158,7 +159,9 @@ def test_every_documented_answer_can_be_had():
     rooms.call("PUT", "/session/join", {"joinCode": code})
     rooms.call("DELETE", "/api/v1/rooms/" + code, status=204)
     assert rooms.ask("GET", "/session/create").json["status"] == 405
-    rooms.call("GET", f"{SESSIONS}/{name}"), rooms.call("GET", SESSIONS), rooms.call("GET", "/v1/ip")
+    for path in f"{SESSIONS}/{name}", SESSIONS, "/v1/ip":
+        rooms.call("GET", path)
+    rooms.call("POST", SESSIONS, {"users": [{"ip": "0.0.0.0"}]}, 400)
     rooms.call("DELETE", f"{SESSIONS}/{rooms.session('198.51.100.1')['session_id']}", status=204)
 
     rooms.call("POST", SESSIONS, {"users": [{"ip": "198.51.100.1"}] * 23}, 503)
@@ -168,7 +171,8 @@ def test_every_documented_answer_can_be_had():
     unknown = {"session_id": "0", "authorization_token": 1, "user_ip": "192.0.2.9", "room": "0",
                "member": 1, "joinCode": code.lower(), "users": [{"ip": "::"}]}
     rooms.ask("PUT", "/session/join", "{}", {"Content-Type": "text/plain"})
-    for secret, body, rounds in (API_KEY, unknown, 1), (API_KEY, "{", 1), (None, "", 1), ("x", "", 70):
+    for secret, body, rounds in [(API_KEY, unknown, 1), (API_KEY, "{", 1), (None, "", 1),
+                                 ("x", "", 70)]:
         for _ in range(rounds):
             for path, methods in CONTRACT.api["paths"].items():
                 for method in methods:
@@ -192,7 +196,7 @@ def test_xrelayctl_edits_rooms_without_a_daemon():
     a = rooms.add_host(10)
     rooms.daemon.end()
     name = rooms.ctl("room", "create", "edgegap")["name"]
-    first, second = (rooms.ctl("room", "authorize", name, address) for address in (a.address, "any"))
+    first, second = (rooms.ctl("room", "authorize", name, ip) for ip in (a.address, "any"))
     host = EdgegapPeer(a, first["session_token"], first["user_token"], 8888)
     player = EdgegapPeer(a, second["session_token"], second["user_token"], ipv6=True)
     assert host.ping() == VALID and player.reaches(host)
@@ -215,6 +219,14 @@ def test_running_out_of_descriptors_does_not_end_the_daemon():
     assert "was unloaded" not in rooms.daemon.log
     resource.prlimit(rooms.daemon.pid, resource.RLIMIT_NOFILE, limits)
     assert rooms.code()
+
+
+def test_managers_that_edit_one_room_at_once_lose_no_member():
+    rooms = Rooms().start()
+    name = rooms.session("198.51.100.1")["session_id"]
+    with concurrent.futures.ThreadPoolExecutor(16) as pool:
+        list(pool.map(lambda _: rooms.ctl("room", "authorize", name, "any"), range(96)))
+    assert len(rooms.call("GET", f"{SESSIONS}/{name}")["session_users"]) == 97
 
 
 def test_metrics_and_mistakes():

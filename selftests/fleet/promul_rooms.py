@@ -5,6 +5,7 @@ import os
 import random
 import select
 import signal
+import socket
 import struct
 import time
 
@@ -17,7 +18,8 @@ from web import ADMIN
 
 def room(count, *options, **more):
     rooms = Rooms().start(*options)
-    rooms.hosts, rooms.name = [rooms.add_host(10 + n) for n in range(count)], rooms.code()["joinCode"]
+    rooms.hosts = [rooms.add_host(10 + n) for n in range(count)]
+    rooms.name = rooms.code()["joinCode"]
     return rooms, *room_of(rooms.name, *rooms.hosts, **more)
 
 
@@ -39,7 +41,12 @@ def test_every_method_between_both_families():
 
 
 def test_sequences_wrap():
+    # On two CPUs the switch itself reorders a burst, and the client drops what comes late.
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     rooms, host, player = room(2, "--packet-rate", 1000000)
+    # A reliable message waits until both are seated, which the sequenced ones must not race.
+    player.send(0, b"seated")
+    assert host.receive()[2] == b"seated"
     for first in range(0, 34000, 500):
         for number in range(first, first + 500):
             player.send(0, b"%d" % number, ORDERED)
@@ -128,6 +135,25 @@ def test_the_stock_code_finds_a_room_by_its_port():
     assert Client(a, "TEST").closed == "disconnect"
     all_rooms[0][0].leave()
     assert wait_for(lambda: rooms.ask("PUT", "/session/create").json.get("relayPort")) == ports[0]
+
+
+def test_one_stranger_cannot_take_every_port():
+    rooms = Rooms().start("--room-ports", "10000-10999")
+    codes = [rooms.code()["joinCode"] for _ in range(16)]
+    assert "16 rooms" in rooms.ask("PUT", "/session/create").json["title"]
+    rooms.call("PUT", "/session/create")
+    rooms.call("DELETE", "/api/v1/rooms/" + codes[0], status=204, secret=ADMIN)
+    assert rooms.code()["relayPort"] in range(10000, 11000)
+
+
+def test_an_extension_header_is_no_way_round_the_limits():
+    rooms = Rooms().start()
+    sock, request = connected_socket(rooms.add_host(10), True, 4098), connect_request("NONE", 1)
+    sock.send(request)
+    assert len(answers(sock)) == 1
+    sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_DSTOPTS, bytes([0, 0, 1, 4, 0, 0, 0, 0]))
+    sock.send(request)
+    assert not answers(sock)
 
 
 def test_a_restart_sends_everyone_away_and_keeps_the_rooms():

@@ -138,7 +138,8 @@ def test_a_clients_nat_rebinding():
             }}""")
 
     fleet, tunnel, game = match(fleet)
-    own = next(line.split()[3].split(":")[1] for line in fleet.client.run("ss", "-Huanp").splitlines()
+    own = next(line.split()[3].split(":")[1]
+               for line in fleet.client.run("ss", "-Huanp").splitlines()
                if "xrelay-tunnel" in line and "0.0.0.0:" in line.split()[3])
     for port in 1111, 2222:
         rebind(port)
@@ -245,9 +246,10 @@ def test_mistakes_are_explained():
             (client, None, 2, "give --ticket"), (client + " --kbps 5", None, 2, "other end"),
             (client + " --listen 7777", None, 2, "not an IPv4"),
             (client + " --backend nowhere", None, 1, "is no URL"),
-            (client, "nonsense", 1, "no ticket"), (client, tickets["server_ticket"], 1, "other end"),
-            (client, tickets["client_ticket"][:200] + "AAAAAAAA" + tickets["client_ticket"][208:], 1,
-             "refuses the ticket"),
+            (client, "nonsense", 1, "no ticket"),
+            (client, tickets["server_ticket"], 1, "other end"),
+            (client, tickets["client_ticket"][:200] + "AAAAAAAA" + tickets["client_ticket"][208:],
+             1, "refuses the ticket"),
             (client + " --ticket " + tickets["client_ticket"], None, 1, "name of a file"),
             (server, None, 2, "give --tickets"), (server, tickets["client_ticket"], 1, "other end"),
             (server + " --tickets t --invite a", None, 2, "XRELAY_API_KEY"),
@@ -294,15 +296,17 @@ def test_iperf3_both_ways():
         fleet.server.start("iperf3", "-s1", "--forceflush", "-B", GAME[0], "-p", GAME[1]).says(
             "listening")
         carry_tcp(fleet)
-        total = json.loads(fleet.client.run("iperf3", "-u", "-c", GAME[0], "-p", GAME[1], "-b", "10M",
-                                            "-l", 1472, "-t", 3, "-w", "1M", "-J", *direction))["end"]
+        total = json.loads(fleet.client.run(
+            "iperf3", "-u", "-c", GAME[0], "-p", GAME[1], "-b", "10M", "-l", 1472, "-t", 3,
+            "-w", "1M", "-J", *direction))["end"]
         assert total["sum"]["packets"] > 2000 and total["sum"]["lost_packets"] == 0, total["sum"]
 
 
 def test_the_guides_examples():
     fleet = Fleet(1).start()
     tickets = fleet.backend.new_session(relays_only=True)
-    for host, end, *arguments in (fleet.server, "server", "0.0.0.0:50000"), (fleet.client, "client"):
+    for host, end, *arguments in [(fleet.server, "server", "0.0.0.0:50000"),
+                                  (fleet.client, "client")]:
         process = host.start("example-" + end, fleet.url, *arguments, stdin=subprocess.PIPE)
         process.stdin.write(tickets[end + "_ticket"].encode() + b"\n")
         process.stdin.close()

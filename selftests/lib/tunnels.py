@@ -99,4 +99,4 @@ class Game:
         """In seconds of the game's own pace, which a busy machine slows as it does the rest."""
         if self.playing:
             self.lost()
-        return max(later[1] - earlier[1] for earlier, later in itertools.pairwise(self.echoes)) / 100
+        return max(b[1] - a[1] for a, b in itertools.pairwise(self.echoes)) / 100

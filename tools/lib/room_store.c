@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sodium.h>
 #include <string.h>
+#include <sys/file.h>
 
 #include "clock.h"
 #include "fatal.h"
@@ -27,7 +29,10 @@ int room_maps_open(struct room_maps *maps, const char *pins)
 		*fds[i] = relay_pin_open(pins, names[i]);
 		result = *fds[i] == -ENOENT ? -EOPNOTSUPP : *fds[i];
 	}
-	return result < 0 ? result : 0;
+	if (result < 0)
+		return result;
+	maps->folder = open(pins, O_DIRECTORY | O_CLOEXEC);
+	return maps->folder < 0 ? -errno : 0;
 }
 
 __u32 room_random_token(void)
@@ -35,7 +40,7 @@ __u32 room_random_token(void)
 	return 1 + randombytes_uniform(UINT32_MAX);
 }
 
-static struct room_name draw_name(enum room_protocol protocol)
+static struct room_name draw_name(__u8 protocol)
 {
 	struct room_name name = {};
 
@@ -88,19 +93,47 @@ int room_find_number(const struct room_maps *maps, __u32 number, struct room_ent
 	return result;
 }
 
-static int save_book(const struct room_maps *maps, const struct room_entry *entry)
+/* The book is read afresh, since another manager may have changed it. */
+static int edit_book(const struct room_maps *maps, struct room_entry *entry, __u32 id,
+		     int (*edit)(struct room_book *book, __u32 id))
 {
-	return *entry->room.name.text ? bpf_map_update_elem(maps->books, &entry->room.name,
-							    &entry->book, BPF_EXIST) :
-					0;
+	const struct room_name *name = &entry->room.name;
+	int result;
+
+	if (!*name->text)
+		return edit(&entry->book, id);
+	flock(maps->folder, LOCK_EX);
+	result = bpf_map_lookup_elem(maps->books, name, &entry->book) ?: edit(&entry->book, id);
+	if (!result)
+		result = bpf_map_update_elem(maps->books, name, &entry->book, BPF_EXIST);
+	flock(maps->folder, LOCK_UN);
+	return result;
+}
+
+static int add_to_book(struct room_book *book, __u32 id)
+{
+	if (book->member_count >= ROOM_MAX_MEMBERS)
+		return -EUSERS;
+	book->members[book->member_count++] = id;
+	return 0;
+}
+
+static int strike_from_book(struct room_book *book, __u32 id)
+{
+	for (size_t i = 0; i < book->member_count; i++) {
+		if (book->members[i] != id)
+			continue;
+		book->member_count--;
+		memmove(&book->members[i], &book->members[i + 1],
+			(book->member_count - i) * sizeof(id));
+		return 0;
+	}
+	return -ENOENT;
 }
 
 int room_enrol(const struct room_maps *maps, struct room_entry *entry, __u32 id)
 {
-	if (entry->book.member_count >= ROOM_MAX_MEMBERS)
-		return -EUSERS;
-	entry->book.members[entry->book.member_count++] = id;
-	return save_book(maps, entry);
+	return edit_book(maps, entry, id, add_to_book);
 }
 
 int room_authorize(const struct room_maps *maps, struct room_entry *entry,
@@ -173,18 +206,11 @@ static void evict(const struct room_maps *maps, const struct room_entry *entry, 
 
 int room_remove_member(const struct room_maps *maps, struct room_entry *entry, __u32 id)
 {
-	struct room_book *book = &entry->book;
+	int result = edit_book(maps, entry, id, strike_from_book);
 
-	for (size_t i = 0; i < book->member_count; i++) {
-		if (book->members[i] != id)
-			continue;
+	if (!result)
 		evict(maps, entry, id);
-		book->member_count--;
-		memmove(&book->members[i], &book->members[i + 1],
-			(book->member_count - i) * sizeof(id));
-		return save_book(maps, entry);
-	}
-	return -ENOENT;
+	return result;
 }
 
 /* The book goes last, so that whoever finds one without its room can finish the job. */

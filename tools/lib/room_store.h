@@ -15,6 +15,8 @@ struct room_maps {
 	int members;
 	int seats;
 	int order;
+	/* Of the pins. Managers lock it while they change a book. */
+	int folder;
 };
 
 struct room_entry {

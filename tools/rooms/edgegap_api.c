@@ -52,7 +52,8 @@ static json_t *show_session(const struct room_entry *entry, __u32 token)
 
 static bool parse_user(struct in6_addr *address, const char *text)
 {
-	return text && ip_parse(address, text) && !IN6_IS_ADDR_UNSPECIFIED(address);
+	return text && ip_parse(address, text) && !IN6_IS_ADDR_UNSPECIFIED(address) &&
+	       (ip_unmapped(address) || !IN6_IS_ADDR_V4MAPPED(address));
 }
 
 static int create_with(struct http_call *call, json_t *body)

@@ -64,9 +64,9 @@ int main(int argc, char **argv)
 	loop_on_signal(SIGTERM, stop);
 	loop_on_signal(SIGHUP, http_server_reload);
 	open_maps();
-	http_server_start(routes, "XRELAY_API_SECRET");
 	/* The ports come first: a second daemon must fail before it touches the maps. */
 	transport_start();
+	http_server_start(routes, "XRELAY_API_SECRET");
 	http_listen("--http", options.http, false);
 	readers = environment_text("XRELAY_READER_LISTEN");
 	if (readers)

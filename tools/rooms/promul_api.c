@@ -3,6 +3,8 @@
 #include "daemon/rate_limit.h"
 #include "rooms.h"
 
+#define MAX_PORTS_PER_ADDRESS 16
+
 static struct rate_limit creations = { .per_second = 1, .burst = 30 };
 
 static int show(struct http_call *call, const struct room_entry *entry)
@@ -19,20 +21,27 @@ static const char *header(const struct http_call *call, const char *name)
 	return evhttp_find_header(evhttp_request_get_input_headers(call->request), name);
 }
 
-static int admit_creator(struct http_call *call)
+static int admit_creator(struct http_call *call, __u64 *stranger)
 {
 	if (options.closed || header(call, "Authorization"))
 		return http_check_access(call, HTTP_API);
-	if (!rate_limit_take(&creations, http_address_hash(&call->client)))
+	*stranger = http_address_hash(&call->client);
+	if (!rate_limit_take(&creations, *stranger))
 		return http_fail(call, HTTP_TOO_MANY,
 				 "too many rooms from this address: wait a second");
+	if (promul_ports_taken_by(*stranger) >= MAX_PORTS_PER_ADDRESS)
+		return http_fail(
+			call, HTTP_TOO_MANY,
+			"this address has %d rooms already: end one, or give the API secret",
+			MAX_PORTS_PER_ADDRESS);
 	return 0;
 }
 
 static int create(struct http_call *call)
 {
 	struct room_entry entry = { .room.protocol = ROOM_PROMUL };
-	int refusal = admit_creator(call);
+	__u64 stranger = 0;
+	int refusal = admit_creator(call, &stranger);
 
 	if (refusal)
 		return refusal;
@@ -48,7 +57,7 @@ static int create(struct http_call *call)
 	refusal = api_create_room(call, &entry);
 	if (refusal)
 		return refusal;
-	promul_assign_port(entry.book.port, entry.book.room);
+	promul_assign_port(entry.book.port, entry.book.room, stranger);
 	return show(call, &entry);
 }
 

@@ -81,6 +81,8 @@ void promul_dismiss_all(void);
 void promul_check_room(__u32 number);
 /* A free one of the ports that stand for rooms, or 0. */
 __be16 promul_free_port(void);
-void promul_assign_port(__be16 port, __u32 room);
+/* @taker is the hash of an address that gave no secret, or 0. */
+void promul_assign_port(__be16 port, __u32 room, __u64 taker);
+unsigned int promul_ports_taken_by(__u64 taker);
 
 #endif /* XRELAY_ROOMS_ROOMS_H */

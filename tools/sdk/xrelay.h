@@ -232,8 +232,10 @@ RELAY_API void relay_server_clear_last_send_error(relay_RelayServer *server);
  * With our socket
  */
 
-/* Binds a UDP socket for the end, which must outlive it. Null on failure, with the reason
- * in errno; on Windows that is Winsock's code. */
+/*
+ * Binds a UDP socket for the end, which must outlive it. Null on failure, with the reason
+ * in errno; on Windows that is Winsock's code.
+ */
 RELAY_API relay_Socket *relay_client_socket(relay_RelayClient *client);
 RELAY_API relay_Socket *relay_server_socket(relay_RelayServer *server);
 RELAY_API void relay_socket_close(relay_Socket *socket);

@@ -38,14 +38,20 @@ static const char *path_of(const char *name, const char *suffix)
 }
 
 /* Whoever watches for it never sees half a ticket. */
-static void save(const char *name, const char *suffix, const char *ticket)
+static bool save(const char *name, const char *suffix, const char *ticket)
 {
 	char *draft = strdupa(path_of(".draft", "XXXXXX"));
 	int fd = mkostemp(draft, O_CLOEXEC);
+	bool saved = fd >= 0 && dprintf(fd, "%s\n", ticket) >= 0 &&
+		     !rename(draft, path_of(name, suffix));
 
-	if (fd < 0 || dprintf(fd, "%s\n", ticket) < 0 || rename(draft, path_of(name, suffix)))
-		err(EXIT_FAILURE, "cannot write %s", path_of(name, suffix));
-	close(fd);
+	if (!saved) {
+		warn_rarely("cannot write %s: %m", path_of(name, suffix));
+		unlink(draft);
+	}
+	if (fd >= 0)
+		close(fd);
+	return saved;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -61,18 +67,19 @@ static void order_answered(const struct http_answer *answer, void *name)
 	const char *players, *servers;
 	bool granted = !json_unpack(session, "{ss ss}", "client_ticket", &players, "server_ticket",
 				    &servers);
-	bool wanted = !access(path_of(name, SERVER_SUFFIX), F_OK);
+	bool wanted = !access(path_of(name, SERVER_SUFFIX), F_OK), saved = false;
 
 	if (wanted && granted) {
 		server_admit(name, servers);
-		save(name, SERVER_SUFFIX, servers);
-		save(name, PLAYER_SUFFIX, players);
-		show("%s: give them %s", (char *)name, path_of(name, PLAYER_SUFFIX));
-	}
-	json_decref(session);
-	if (wanted && !granted) {
+		saved = save(name, SERVER_SUFFIX, servers) && save(name, PLAYER_SUFFIX, players);
+	} else if (wanted) {
 		warn_rarely("no tickets for %s: %s", (char *)name,
 			    answer->fault ?: "that is no backend's answer");
+	}
+	json_decref(session);
+	if (saved)
+		show("%s: give them %s", (char *)name, path_of(name, PLAYER_SUFFIX));
+	if (wanted && !saved) {
 		event_base_once(loop, -1, EV_TIMEOUT, send_order, name,
 				&(struct timeval){ RETRY_SECONDS, 0 });
 		return;

@@ -9,6 +9,7 @@
 #include <openssl/ssl.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "environment.h"
 #include "http_internal.h"
@@ -87,18 +88,22 @@ void http_server_reload(void)
 
 void http_connections_start(void)
 {
+	/* The lowest free descriptor tells how many the daemon holds for other things. */
+	int in_use = dup(STDERR_FILENO);
 	struct rlimit files;
+	size_t ours;
 
+	close(in_use);
 	if (!tls_load())
 		exit(EXIT_FAILURE);
 	getrlimit(RLIMIT_NOFILE, &files);
-	descriptors = MAX_CONNECTIONS + SPARE_DESCRIPTORS;
+	descriptors = in_use + MAX_CONNECTIONS + SPARE_DESCRIPTORS;
 	if (descriptors > files.rlim_max)
 		descriptors = files.rlim_max;
 	files.rlim_cur = descriptors;
 	setrlimit(RLIMIT_NOFILE, &files);
-	capacity = descriptors -
-		   (descriptors > 2L * SPARE_DESCRIPTORS ? SPARE_DESCRIPTORS : descriptors / 2);
+	ours = descriptors - in_use;
+	capacity = ours - (ours > 2L * SPARE_DESCRIPTORS ? SPARE_DESCRIPTORS : ours / 2);
 	by_descriptor = allocated(calloc(descriptors, sizeof(struct connection *)));
 	request_time = event_base_init_common_timeout(loop,
 						      &(struct timeval){ REQUEST_SECONDS, 0 });

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "loop.h"
 
@@ -11,9 +12,13 @@ static int exit_status;
 void loop_start(void)
 {
 	struct event_config *config = allocated(event_config_new());
+	struct rlimit files;
 
 	if (sodium_init() < 0)
 		errx(EXIT_FAILURE, "libsodium cannot start");
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
 	signal(SIGPIPE, SIG_IGN);
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	/* Saves most of a request's epoll_ctl() calls. It forbids watching a dup()ed descriptor. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/filter.h>
 #include <netinet/in.h>
+#include <netinet/ip6.h>
 #include <sys/socket.h>
 
 #include "transport.h"
@@ -112,6 +114,22 @@ static int bind_port(const union xrelay_ip *ip, __be16 port)
 	return fd;
 }
 
+/* The program leaves those to the host unread, so no rate limit has seen them. */
+static void refuse_extension_headers(int fd)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS,
+			 SKF_NET_OFF + (int)offsetof(struct ip6_hdr, ip6_nxt)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IPPROTO_UDP, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+	};
+	const struct sock_fprog filter = { sizeof(code) / sizeof(*code), code };
+
+	if (setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)))
+		err(EXIT_FAILURE, "SO_ATTACH_FILTER");
+}
+
 static void listen_on(const union xrelay_ip *ip, __be16 port)
 {
 	struct listener *listener = allocated(calloc(1, sizeof(*listener)));
@@ -119,6 +137,8 @@ static void listen_on(const union xrelay_ip *ip, __be16 port)
 
 	setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &(int){ SOCKET_BUFFER }, sizeof(int));
 	setsockopt(fd, SOL_SOCKET, SO_SNDBUFFORCE, &(int){ SOCKET_BUFFER }, sizeof(int));
+	if (!xrelay_ip_is_v4(ip))
+		refuse_extension_headers(fd);
 	/* The target's path may be narrower than the sender's. */
 	setsockopt(fd, IPPROTO_IP, IP_MTU_DISCOVER, &(int){ IP_PMTUDISC_DONT }, sizeof(int));
 	*listener = (struct listener){ fd, { .local = *ip, .local_port = port } };
