@@ -89,12 +89,14 @@ static void decide_without_route(struct slice *slice, const struct search *searc
 	take(slice, best, case_for(slice, best.cost));
 }
 
-/* When no ping has shown which relay is to blame, all of them are avoided for a while. */
-static void suspect_route(struct slice *slice)
+/* Those that a ping blames are avoided for a while; with nothing @explained, all of them. */
+static void suspect_route(struct slice *slice, const struct search *search, bool explained)
 {
 	struct notes *notes = &slice->notes;
 
 	for (size_t i = 0; i < notes->route.count; i++) {
+		if (explained && !search_end_is_lost(search, &notes->route, i))
+			continue;
 		for (size_t place = MAX_SUSPECTS - 1; place; place--)
 			notes->suspects[place] = notes->suspects[place - 1];
 		notes->suspects[0] = notes->route.ids[i];
@@ -199,7 +201,7 @@ static void improve(struct slice *slice, const struct search *search, __u32 cost
 	if ((__u64)search_floor(search) + WORTH_A_SWITCH_MS >= cost)
 		return;
 	if (slow)
-		suspect_route(slice);
+		suspect_route(slice, search, false);
 	best = best_route(search);
 	if (best.cost != NO_COST && !is_current(slice, &best) &&
 	    (slow ? search_round_trip(best.cost) : best.cost) + WORTH_A_SWITCH_MS < cost)
@@ -214,9 +216,9 @@ static void decide_on_route(struct slice *slice, const struct search *search)
 
 	ours = fleet_complaint(search, broken, &sealable);
 	slice->foreseen_ms = cost == NO_COST ? 0 : cost;
-	if ((theirs == REASON_ROUTE_FAILED || theirs == REASON_ROUTE_LOSES) && !broken &&
+	if ((theirs == REASON_ROUTE_FAILED || theirs == REASON_ROUTE_LOSES) &&
 	    !tokens_have_expired(slice))
-		suspect_route(slice);
+		suspect_route(slice, search, broken);
 	if (theirs != REASON_STEADY || ours != REASON_STEADY)
 		replace(slice, search, theirs != REASON_STEADY ? theirs : ours, sealable);
 	else

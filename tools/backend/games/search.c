@@ -224,6 +224,19 @@ static __u32 measured_cost(const struct game_measurement *measured, size_t count
 	return NO_COST;
 }
 
+bool search_end_is_lost(const struct search *search, const struct relay_list *route, size_t place)
+{
+	const struct game_report *report = &search->slice->report;
+	const struct server_report *server = search->server;
+	bool lost = false;
+
+	if (!place)
+		measured_cost(report->relays, report->relay_count, route->ids[place], &lost);
+	if (server && place + 1 == route->count)
+		measured_cost(server->relays, server->relay_count, route->ids[place], &lost);
+	return lost;
+}
+
 __u32 search_cost(const struct search *search, const struct relay_list *route, bool *broken)
 {
 	const struct game_report *report = &search->slice->report;

@@ -40,6 +40,8 @@ void search_start(struct search *search, const struct slice *slice);
 __u32 search_floor(const struct search *search);
 /* NO_COST if there is none whose first relay the client reaches with at most this loss. */
 struct candidate_route search_best(const struct search *search, __u16 highest_loss);
+/* Whether this is the first or last relay, and no longer answers the end beside it. */
+bool search_end_is_lost(const struct search *search, const struct relay_list *route, size_t place);
 /* NO_COST if a part of it has not been measured. @broken tells if one is known not to work. */
 __u32 search_cost(const struct search *search, const struct relay_list *route, bool *broken);
 /* What is left of a cost without the charge for doubt. */
