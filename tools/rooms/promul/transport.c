@@ -3,10 +3,12 @@
 #include <netinet/in.h>
 #include <netinet/ip6.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "transport.h"
 
 #define BATCH 64
+#define GATHER_US 250
 #define SOCKET_BUFFER (8 << 20)
 
 union socket_address {
@@ -33,6 +35,7 @@ static struct listener **listeners;
 static size_t listener_count;
 static struct batch incoming, outgoing;
 static struct event *flusher;
+static unsigned int received_this_turn;
 
 static union socket_address socket_address(const union xrelay_ip *ip, __be16 port)
 {
@@ -69,6 +72,22 @@ void transport_flush(void)
 	outgoing.count = 0;
 }
 
+/*
+ * Waking costs more than relaying. So when packets trickle in close together, the
+ * next few are left to gather. A lone one is not held up, and neither is a flood.
+ */
+static void end_turn(void)
+{
+	static __u64 last_turn_ns;
+
+	transport_flush();
+	if (received_this_turn && received_this_turn < BATCH / 2 &&
+	    monotonic_ns() - last_turn_ns < GATHER_US * 1000ULL)
+		usleep(GATHER_US);
+	received_this_turn = 0;
+	last_turn_ns = monotonic_ns();
+}
+
 void transport_send(int fd, const struct udp_path *path, const void *packet, size_t size)
 {
 	if (outgoing.count == BATCH || outgoing.fd != fd)
@@ -86,7 +105,8 @@ static void receive(evutil_socket_t fd, short what, void *data)
 	struct udp_path path = ((const struct listener *)data)->path;
 	int count = recvmmsg(fd, incoming.messages, BATCH, 0, NULL);
 
-	for (int i = 0; i < count; i++) {
+	event_active(flusher, EV_TIMEOUT, 0);
+	for (int i = 0; i < count; i++, received_this_turn++) {
 		struct in6_addr peer = ip_of_sockaddr(&incoming.addresses[i].any);
 
 		memcpy(&path.peer, &peer, sizeof(peer));
@@ -152,7 +172,7 @@ void transport_start(void)
 {
 	batch_start(&incoming);
 	batch_start(&outgoing);
-	flusher = loop_timer(transport_flush);
+	flusher = loop_timer(end_turn);
 	for (const union xrelay_ip *ip = config.addresses;
 	     ip < config.addresses + ROOM_MAX_ADDRESSES && (ip->halves[0] || ip->halves[1]); ip++) {
 		if (config.edgegap_host_port) {
