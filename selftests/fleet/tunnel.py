@@ -200,6 +200,18 @@ def test_players_come_and_go_each_with_an_address_of_its_own():
     far_end.says("made: dismissed")
 
 
+def test_a_removal_counts_even_when_the_kernel_drops_its_notice():
+    far_end = start_server_tunnel(Fleet(1).start(), "--invite", "ada", "--invite", "bob")
+    wait_for(lambda: far_end.log.count("give them") == 2)
+    far_end.send_signal(signal.SIGSTOP)
+    for number in range(int(pathlib.Path("/proc/sys/fs/inotify/max_queued_events").read_text())):
+        pathlib.Path(f"tickets/{number % 2}").write_text("")
+    os.remove("tickets/ada.server")
+    far_end.send_signal(signal.SIGCONT)
+    far_end.says("ada: dismissed")
+    assert "bob: dismissed" not in far_end.log
+
+
 def test_every_size_arrives_whole_and_a_larger_one_is_named():
     fleet = Fleet(1).start()
     Echo(fleet.server)

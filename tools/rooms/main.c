@@ -33,7 +33,8 @@ static void heartbeat(void)
 		errx(EXIT_FAILURE,
 		     "%s was unloaded, and its rooms with it: attach it, and start again",
 		     options.pins);
-	close(pinned);
+	if (pinned >= 0)
+		close(pinned);
 	config.daemon_seen_ns = monotonic_ns();
 	config.promul_clock_at_zero = PROMUL_UNIX_EPOCH + wall_clock_ns() / 100 -
 				      config.daemon_seen_ns / 100;

@@ -2,7 +2,6 @@
 /* The end beside a game server. Each player has a socket of its own towards the game. */
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "tunnel.h"
@@ -22,6 +21,7 @@ struct player {
 	/* As last shown. */
 	int ways;
 	relay_Address relay;
+	bool needs_no_file;
 	char name[];
 };
 
@@ -110,6 +110,13 @@ void server_dismiss(const char *name)
 			return remove_player(i);
 		}
 	}
+}
+
+void server_dismiss_unless(bool (*keep)(const char *name))
+{
+	for (size_t i = player_count; i--;)
+		if (!players[i]->needs_no_file && !keep(players[i]->name))
+			server_dismiss(players[i]->name);
 }
 
 int server_admit(const char *name, const char *ticket)
@@ -222,7 +229,6 @@ static void check_game_is_local(void)
 void server_side_start(void)
 {
 	const char *ticket = given_ticket();
-	struct rlimit files;
 	int result;
 
 	if (!ticket && !options.tickets)
@@ -230,9 +236,6 @@ void server_side_start(void)
 	if (*options.invitations && !options.tickets)
 		errx(EXIT_USAGE, "--invite needs --tickets DIR, to put the tickets in");
 	check_game_is_local();
-	getrlimit(RLIMIT_NOFILE, &files);
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
 	server = allocated(relay_server_create(options.listen));
 	outside = relay_server_socket(server);
 	if (!outside)
@@ -241,6 +244,8 @@ void server_side_start(void)
 	result = ticket ? server_admit("player", ticket) : 0;
 	if (result)
 		errx(EXIT_FAILURE, "%s", relay_error_text(result));
+	if (ticket)
+		players[0]->needs_no_file = true;
 	if (options.tickets)
 		ticket_folder_start();
 	loop_on_readable(relay_socket_handle(outside), pump);

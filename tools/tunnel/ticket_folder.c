@@ -37,6 +37,11 @@ static const char *path_of(const char *name, const char *suffix)
 	return path;
 }
 
+static bool has_file(const char *name)
+{
+	return !access(path_of(name, SERVER_SUFFIX), F_OK);
+}
+
 /* Whoever watches for it never sees half a ticket. */
 static bool save(const char *name, const char *suffix, const char *ticket)
 {
@@ -67,7 +72,7 @@ static void order_answered(const struct http_answer *answer, void *name)
 	const char *players, *servers;
 	bool granted = !json_unpack(session, "{ss ss}", "client_ticket", &players, "server_ticket",
 				    &servers);
-	bool wanted = !access(path_of(name, SERVER_SUFFIX), F_OK), saved = false;
+	bool wanted = has_file(name), saved = false;
 
 	if (wanted && granted) {
 		server_admit(name, servers);
@@ -144,7 +149,7 @@ static void read_file(const char *file)
 	*suffix = '\0';
 	if (!is_name(name))
 		return;
-	if (access(path_of(name, SERVER_SUFFIX), F_OK))
+	if (!has_file(name))
 		return server_dismiss(name);
 	fault = text_file_read(path_of(name, SERVER_SUFFIX), &text);
 	if (fault)
@@ -172,6 +177,7 @@ static void read_folder(void)
 	for (const struct dirent *entry; (entry = readdir(folder));)
 		read_file(entry->d_name);
 	closedir(folder);
+	server_dismiss_unless(has_file);
 }
 
 static void read_changes(void)

@@ -79,6 +79,7 @@ void server_side_start(void);
 /* Returns 0 or an error of the library. A ticket under the same name is replaced. */
 int server_admit(const char *name, const char *ticket);
 void server_dismiss(const char *name);
+void server_dismiss_unless(bool (*keep)(const char *name));
 
 /* ticket_folder.c */
 void ticket_folder_start(void);
