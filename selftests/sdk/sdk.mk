@@ -17,10 +17,11 @@ $(call sanitized,selftests/sdk/*.c selftests/sdk/support/*.c): $(BUILD)/include/
 lint-tap: $(BUILD)/include/xrelay.h
 
 # Without PIE, since gcc 12's ASan fails at random where mappings have 32 bits of entropy.
+# The runner preloads a library of its own, before which a shared ASan would have to come.
 $(SDK_TESTS): $(BUILD)/%: $(BUILD)/sanitized/%.o \
 		$(call sanitized,selftests/sdk/support/*.c tools/sdk/*.c tools/lib/route_packet.c)
 	@mkdir -p $(@D)
-	$(link) $(SANITIZE) -no-pie -lsodium -lm
+	$(link) $(SANITIZE) -static-libasan -static-libubsan -no-pie -lsodium -lm
 
 # What library.sh looks at.
 .PHONY: sdk-files
