@@ -90,12 +90,17 @@ test_4_dkms_builds_from_a_clone_for_another_kernel() {
 	[ "$(find "$root"/usr/src/linux-headers-* | sha256sum)" = "$before" ]
 	cp "$root/lib/modules/$release/updates/dkms/xrelay.ko" "$work/"
 	modinfo "$work/xrelay.ko" | grep '^signer: *DKMS' >/dev/null
-	its_kfuncs_work 6.1 "$work/xrelay.ko"
+	# The system's own kernel, since the cache's 6.1 may be of an older day.
+	mkdir "$work/kernel"
+	ln -s "$system/boot/vmlinuz-$release" "$work/kernel/vmlinuz"
+	ln -s "$system/usr/lib" "$work/kernel/lib"
+	echo "$release" >"$work/kernel/release"
+	its_kfuncs_work "$work/kernel" "$work/xrelay.ko"
 }
 
 its_kfuncs_work() {
-	selftests/guest/run.sh "$cache/kernel-$1" "$cache/qemu" --module "$2" \
-		"$build/xrelay-loader" load --sessions 10 --crypto module >/dev/null
+	selftests/guest/run.sh "$1" "$cache/qemu" --module "$2" \
+		"$build/xrelay-loader" load --sessions 10 --crypto module
 }
 
 # As Ubuntu's are: with resolve_btfids, but no vmlinux.
@@ -103,7 +108,7 @@ test_5_headers_without_a_vmlinux() {
 	mkdir "$work/headers"
 	find "$cache/kernel-6.12/headers/" -mindepth 1 -maxdepth 1 ! -name vmlinux -exec ln -s -t "$work/headers" {} +
 	KERNEL_IMAGE=$cache/kernel-6.12/vmlinuz make -s -j "$(nproc)" module BUILD="$work" KDIR="$work/headers"
-	its_kfuncs_work 6.12 "$work/xrelay.ko"
+	its_kfuncs_work "$cache/kernel-6.12" "$work/xrelay.ko"
 }
 
 # The same packages under a later version.
