@@ -29,7 +29,7 @@ skeleton = mkdir -p $(@D) && $(BPFTOOL) gen skeleton $< > $@
 archive = $(RM) $@ && $(AR) rcs $@ $^
 link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
-SYSTEM_PROGRAMS := xrelay-loader xrelayctl xrelay-agent xrelay-backend xrelay-rooms
+SYSTEM_PROGRAMS := xrelay-loader xrelayctl xrelay-agent xrelay-backend xrelay-rooms xrelay-turn
 VERSION := $(shell sed -n 's/.*XRELAY_VERSION "\(.*\)"/\1/p' bpf/include/xrelay_types.h)
 SONAME := libxrelay.so.0
 PRODUCTS := $(addprefix $(BUILD)/,xrelay.bpf.o $(SYSTEM_PROGRAMS) xrelay-tunnel)
@@ -62,8 +62,8 @@ $(BUILD)/obj/loader/load.o: $(BUILD)/include/xrelay.skel.h
 $(BUILD)/xrelay-loader: $(call objects,loader/*.c)
 	$(link) -lbpf
 
-$(BUILD)/xrelayctl: $(call objects,tools/ctl/*.c) $(LIB)
-	$(link) -lbpf -lsodium -ljansson -lmnl -lncurses
+$(BUILD)/xrelayctl: $(call objects,tools/ctl/*.c) $(DAEMON_LIB) $(LIB)
+	$(link) -lbpf -lsodium -ljansson -lmnl -lncurses -lcrypto
 
 $(BUILD)/xrelay-agent: $(call objects,tools/agent/*.c) $(DAEMON_LIB) $(LIB)
 	$(link) $(DAEMON_LIBS) -lcurl -lbpf -lmnl
@@ -78,6 +78,9 @@ $(BUILD)/obj/tools/rooms/admin.o: $(wildcard tools/rooms/web/*)
 
 $(BUILD)/xrelay-rooms: $(call objects,tools/rooms/*.c tools/rooms/promul/*.c) $(DAEMON_LIB) $(LIB)
 	$(link) $(DAEMON_LIBS) -lbpf
+
+$(BUILD)/xrelay-turn: $(call objects,tools/turn/*.c) $(DAEMON_LIB) $(LIB)
+	$(link) $(DAEMON_LIBS) -lbpf -lmnl -lz
 
 $(BUILD)/obj/tools/sdk/%.o: USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -Ibpf/include -fPIC -fvisibility=hidden
 

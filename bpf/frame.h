@@ -10,6 +10,7 @@
 
 #include "maps.h"
 #include "room_maps.h"
+#include "turn_maps.h"
 
 #define IPV4_PLAIN 0x45 /* version 4, no options */
 #define IP_FRAGMENT_OFFSET 0x1fff
@@ -45,6 +46,8 @@ struct datagram {
 	/* Of the payload, by the sender's checksum; if there was one to go by. */
 	__u64 sum;
 	bool summed;
+	/* For TURN: the index of the address that it came to. */
+	__u8 address;
 	__u16 ip_id;
 	__u64 now_ns;
 	/* What it takes from a bucket, at its present length. */
@@ -58,6 +61,8 @@ struct room_target {
 };
 
 #define UDP4_OVERHEAD (ETH_HLEN + sizeof(struct udp4_headers))
+
+enum service { SERVICE_ROUTES, SERVICE_ROOMS, SERVICE_TURN };
 
 /* The frame as received. Resizing it makes the pointers into it invalid. */
 struct frame {
@@ -73,11 +78,12 @@ struct frame {
 	__u64 length; /* of the payload, by the UDP header */
 	/* UDP over IPv4 without tags, options or padding. */
 	bool plain;
-	/* A constant. If set, it is parsed for the rooms' ports, into the datagram. */
-	bool for_rooms;
+	/* A constant: whose ports it is parsed for. All but the routes get a datagram. */
+	enum service service;
 	/* A constant too. See room/shortcut.h. */
 	bool shortcut;
 	const struct room_config *rooms;
+	const struct turn_config *turn;
 	struct datagram *datagram;
 	struct room_target *target;
 };
@@ -122,6 +128,27 @@ static __always_inline struct outcome outcome_aside(struct outcome outcome)
 #define DROP(reason) outcome_aside(OUTCOME(DROP, COUNTER_##reason))
 #define PASS(reason) outcome_aside(OUTCOME(PASS, COUNTER_##reason))
 #define SEND(reason) OUTCOME(SEND, COUNTER_##reason)
+
+/* From a shortcut: nothing has been changed, and the frame must start again. */
+#define LONG_WAY outcome_aside(CONTINUE)
+
+/*
+ * Each stage of rooms and TURN is a function of its own, since the routes leave too
+ * little of the stack for all at once. A function returns one word, so outcomes are packed.
+ */
+#define OUTCOME_ACTION_SHIFT 16
+
+static __always_inline int outcome_pack(struct outcome outcome)
+{
+	return outcome.action << OUTCOME_ACTION_SHIFT | outcome.reason;
+}
+
+static __always_inline struct outcome outcome_unpack(__u64 result)
+{
+	/* The verifier must see the bounds that the compiler knows. */
+	barrier_var(result);
+	return (struct outcome){ result >> OUTCOME_ACTION_SHIFT, result % XRELAY_COUNTER_SLOTS };
+}
 
 static __always_inline void *xdp_start(const struct xdp_md *ctx)
 {

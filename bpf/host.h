@@ -10,6 +10,7 @@
 
 #include "frame.h"
 #include "housekeeping.h"
+#include "turn/turn.h"
 
 enum {
 	PORT_SSH = 22,
@@ -188,6 +189,7 @@ static __noinline bool host_wants(struct xdp_md *ctx)
 	wanted = host_keeps_link_up(&flow) || host_allows(&flow.rule, ALLOW_ANY_PORT, 0) ||
 		 host_allows(&flow.rule, ALLOW_LOCAL_PORT, flow.local_port) ||
 		 host_allows(&flow.rule, ALLOW_REMOTE_PORT, flow.remote_port) ||
+		 turn_host_needs(flow.rule.protocol, flow.local_port, flow.datagram) ||
 		 host_expects(ctx, &flow, tuple_size);
 	if (wanted && passed && flow.datagram)
 		*passed = flow.datagram;

@@ -15,6 +15,22 @@
 		__type(value, value_type);                    \
 	} name SEC(".maps")
 
+#define DEFINE_FLAGGED_MAP(name, kind, flags, key_type, value_type, entries) \
+	struct {                                                             \
+		__uint(type, BPF_MAP_TYPE_##kind);                           \
+		__uint(max_entries, entries);                                \
+		__uint(map_flags, flags);                                    \
+		__type(key, key_type);                                       \
+		__type(value, value_type);                                   \
+	} name SEC(".maps")
+
+/* For what many relays never use: it takes its memory as it fills. */
+#define DEFINE_GROWING_MAP(name, key_type, value_type, entries) \
+	DEFINE_FLAGGED_MAP(name, HASH, BPF_F_NO_PREALLOC, key_type, value_type, entries)
+/* One that a daemon maps into its memory. */
+#define DEFINE_SHARED_ARRAY(name, value_type, entries) \
+	DEFINE_FLAGGED_MAP(name, ARRAY, BPF_F_MMAPABLE, __u32, value_type, entries)
+
 #define CLIENT_PORT_COUNT_BITS 18
 
 DEFINE_MAP(config_map, ARRAY, __u32, struct xrelay_config, 1);
@@ -30,13 +46,7 @@ DEFINE_MAP(whitelist_map, HASH, struct whitelist_key, struct whitelist_entry,
 DEFINE_MAP(reserve_map, HASH, struct whitelist_key, struct whitelist_entry, XRELAY_DEFAULT_RESERVE);
 DEFINE_MAP(port_count_map, ARRAY, __u32, __u32, 1 << CLIENT_PORT_COUNT_BITS);
 
-struct {
-	__uint(type, BPF_MAP_TYPE_LPM_TRIE);
-	__uint(max_entries, 1024);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, struct allow_key);
-	__type(value, __u32);
-} allow_map SEC(".maps");
+DEFINE_FLAGGED_MAP(allow_map, LPM_TRIE, BPF_F_NO_PREALLOC, struct allow_key, __u32, 1024);
 
 /* The value of a map that has one entry. The verifier insists on a NULL check. */
 static __always_inline void *map_only_value(void *map)

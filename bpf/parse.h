@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * From a raw frame to a checked UDP datagram for one of our ports. The routes try
- * first, and count all UDP over IPv4; the rooms get what is not theirs.
+ * first, and count all UDP over IPv4; rooms and then TURN get what is not theirs.
  */
 #ifndef XRELAY_BPF_PARSE_H
 #define XRELAY_BPF_PARSE_H
@@ -23,19 +23,45 @@ static __always_inline bool parse_is_for_rooms(const struct frame *frame, __be16
 	       room_is_our_address(rooms, &frame->datagram->path.local);
 }
 
-static __always_inline void parse_map_ipv4(union xrelay_ip *ip, __be32 address)
+static __always_inline bool parse_is_turn_port(const struct turn_config *turn, __be16 port)
 {
-	ip->halves[0] = 0;
-	ip->halves[1] = (__u64)address << 32 | bpf_htonl(0xffff);
+	return port == turn->port || turn_is_relayed_port(turn, bpf_ntohs(port)) ||
+	       (port && (port == turn->other_port || port == turn->secure_port));
+}
+
+static __always_inline bool parse_is_for_turn(const struct frame *frame, __be16 port)
+{
+	struct datagram *datagram = frame->datagram;
+
+	if (!parse_is_turn_port(frame->turn, port))
+		return false;
+#pragma unroll
+	for (int i = 0; i < TURN_MAX_ADDRESSES; i++) {
+		const struct turn_address *address = &frame->turn->addresses[i];
+
+		/* Given i, the verifier would go through all that follows once for each. */
+		if (xrelay_ip_equal(&address->bound, &datagram->path.local)) {
+			datagram->address = address->number - 1;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Given the datagram's local address. */
+static __always_inline bool parse_is_served(const struct frame *frame, __be16 port)
+{
+	return frame->service == SERVICE_TURN ? parse_is_for_turn(frame, port) :
+						parse_is_for_rooms(frame, port);
 }
 
 static __always_inline bool parse_is_ours(const struct frame *frame, __be32 address, __be16 port)
 {
 	const struct xrelay_config *config = frame->config;
 
-	if (frame->for_rooms) {
-		parse_map_ipv4(&frame->datagram->path.local, address);
-		return parse_is_for_rooms(frame, port);
+	if (frame->service != SERVICE_ROUTES) {
+		xrelay_ip_set_v4(&frame->datagram->path.local, address);
+		return parse_is_served(frame, port);
 	}
 	if (port != config->port || !port)
 		return false;
@@ -95,8 +121,8 @@ static __always_inline struct outcome parse_udp4(struct frame *frame, struct udp
 	frame->headers = headers;
 	frame->payload = headers + 1;
 	frame->length = ip_length - sizeof(*headers);
-	if (frame->for_rooms) {
-		parse_map_ipv4(&frame->datagram->path.peer, headers->ip.saddr);
+	if (frame->service != SERVICE_ROUTES) {
+		xrelay_ip_set_v4(&frame->datagram->path.peer, headers->ip.saddr);
 		parse_describe(frame, &headers->udp, (__u64)headers->ip.saddr + headers->ip.daddr);
 	}
 	return CONTINUE;
@@ -110,7 +136,7 @@ static __always_inline struct outcome parse_check_fits(const struct frame *frame
 	return end > (__u64)(frame->end - frame->start) ? DROP(MULTI_BUFFER) : CONTINUE;
 }
 
-/* Only rooms take it. With any extension header but a fragment's, it is the host's. */
+/* Routes never take it. With any extension header but a fragment's, it is the host's. */
 static __always_inline struct outcome parse_udp6(struct frame *frame, struct udp6_headers *headers)
 {
 	const struct ipv6_fragment *fragment = (const void *)&headers->udp;
@@ -124,10 +150,10 @@ static __always_inline struct outcome parse_udp6(struct frame *frame, struct udp
 	if (headers->ip.nexthdr == IPPROTO_FRAGMENT && fragment->next_header == IPPROTO_UDP &&
 	    !(fragment->offset_and_flags & bpf_htons(IPV6_FRAGMENT_OFFSET)) &&
 	    (const void *)&after_fragment->len <= frame->end &&
-	    parse_is_for_rooms(frame, after_fragment->dest))
+	    parse_is_served(frame, after_fragment->dest))
 		return DROP(DROP_FRAGMENT);
 	if (headers->ip.nexthdr != IPPROTO_UDP || !path->local.halves[0] ||
-	    !parse_is_for_rooms(frame, headers->udp.dest))
+	    !parse_is_served(frame, headers->udp.dest))
 		return FOR_HOST;
 	frame->stats = map_only_value(&stats_map);
 	if (frame->stats)
@@ -162,7 +188,8 @@ static __always_inline struct outcome parse_any(struct frame *frame)
 	frame->size = bpf_xdp_get_buff_len(frame->ctx);
 	if ((void *)headers > frame->end)
 		return FOR_HOST;
-	if (frame->for_rooms && load16((void *)headers - 2) == bpf_htons(ETH_P_IPV6))
+	if (frame->service != SERVICE_ROUTES &&
+	    load16((void *)headers - 2) == bpf_htons(ETH_P_IPV6))
 		return parse_udp6(frame, (void *)headers);
 	if (load16((void *)headers - 2) != bpf_htons(ETH_P_IP))
 		return FOR_HOST;
@@ -170,7 +197,7 @@ static __always_inline struct outcome parse_any(struct frame *frame)
 		return DROP(TRUNCATED_HEADER);
 	if (ip->protocol != IPPROTO_UDP)
 		return FOR_HOST;
-	if (!frame->for_rooms)
+	if (frame->service == SERVICE_ROUTES)
 		parse_count(frame, frame->size);
 	if (ip->ihl * 4UL != sizeof(*ip))
 		return parse_irregular(frame, ip, COUNTER_DROP_LARGE_IP_HEADER);
@@ -208,7 +235,7 @@ static __always_inline struct outcome parse(struct frame *frame)
 		   size - ETH_HLEN == bpf_ntohs(headers->ip.tot_len))) {
 		frame->size = size;
 		frame->plain = true;
-		if (!frame->for_rooms)
+		if (frame->service == SERVICE_ROUTES)
 			parse_count(frame, size);
 		return parse_udp4(frame, headers, size - ETH_HLEN);
 	}

@@ -27,7 +27,8 @@ static __always_inline bool resize_frame(struct xdp_md *ctx, const struct xrelay
 	struct resize_scratch *scratch;
 	__u64 last = length - 1;
 
-	if (from == to || (!config->assume_no_headroom && !bpf_xdp_adjust_head(ctx, from - to)))
+	if (from == to || !length ||
+	    (!config->assume_no_headroom && !bpf_xdp_adjust_head(ctx, from - to)))
 		return resize_tail(ctx, to + length);
 	scratch = map_only_value(&resize_map);
 	barrier_var(last);

@@ -100,6 +100,8 @@ __noinline int transmit_payload_sum(struct xdp_md *ctx, __u64 offset, __u64 leng
 	__u64 last = length - 1;
 	__u32 sum = 0;
 
+	if (!length)
+		return 0;
 	barrier_var(last);
 	if (!scratch || last >= 3L * SUM_CHUNK ||
 	    bpf_xdp_load_bytes(ctx, offset, scratch, last + 1))
@@ -164,7 +166,7 @@ static __always_inline bool transmit_new_headers(void *network, const void *end,
 }
 
 /*
- * For a plain frame whose payload has at most lost bytes at the front. False if it
+ * For a plain frame whose payload has at most lost or gained bytes at the front. False if it
  * cannot leave as a plain one; transmit_datagram() then still can send it.
  */
 static __always_inline bool transmit_plain(const struct frame *frame, const struct udp_path *path)

@@ -6,6 +6,7 @@
 #include "room/rooms.h"
 #include "route/route.h"
 #include "transmit.h"
+#include "turn/turn.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -32,7 +33,7 @@ int xrelay(struct xdp_md *ctx)
 	if (unlikely(capturing))
 		capture_begin(ctx);
 	frame.ctx = ctx;
-	frame.for_rooms = false;
+	frame.service = SERVICE_ROUTES;
 	frame.shortcut = false;
 	frame.config = map_only_value(&config_map);
 	frame.stats = map_only_value(&stats_map);
@@ -50,6 +51,8 @@ int xrelay(struct xdp_md *ctx)
 		__u64 irregularity = outcome.reason;
 
 		outcome = rooms_handle(&frame);
+		if (outcome.action == ACTION_HOST)
+			outcome = turn_handle(&frame);
 		if (outcome.action == ACTION_HOST && irregularity)
 			stats_add(frame.stats, irregularity, 1);
 		if (outcome.action == ACTION_HOST)

@@ -23,6 +23,7 @@ enum table { TABLE_SESSIONS, TABLE_WHITELIST, TABLE_RESERVE, TABLE_ROOMS, TABLE_
 	((const char *[]){ "session_map", "whitelist_map", "reserve_map", "room_map" })[table]
 
 #define IS_ROOM_MAP(name) (!strncmp(name, "room_", strlen("room_")))
+#define IS_TURN_MAP(name) (!strncmp(name, "turn_", strlen("turn_")))
 
 /* The working directory is @pins, so a pin's path is its name. */
 struct options {

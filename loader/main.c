@@ -117,8 +117,9 @@ static int command_unload(const struct options *options)
 			    device);
 	unlink("prog");
 	pins_remove_maps(program, true);
-	/* The program never uses it, so it is not among the program's. */
+	/* The program never uses them, so they are not among the program's. */
 	unlink("room_book_map");
+	unlink("turn_book_map");
 	return 0;
 }
 

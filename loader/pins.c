@@ -77,8 +77,9 @@ static int inherit_map(struct bpf_map *map)
 	struct bpf_map_info info = {};
 	int fd = bpf_obj_get(name);
 
-	/* A relay from before there were rooms gets their maps anew. */
-	if (IS_ROOM_MAP(name) && access("room_config_map", F_OK))
+	/* A relay from before there were rooms, or TURN, gets their maps anew. */
+	if ((IS_ROOM_MAP(name) && access("room_config_map", F_OK)) ||
+	    (IS_TURN_MAP(name) && access("turn_config_map", F_OK)))
 		return 0;
 	if (get_info(fd, &info) || info.type != bpf_map__type(map) ||
 	    info.key_size != bpf_map__key_size(map) ||

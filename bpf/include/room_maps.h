@@ -8,7 +8,7 @@
 #define XRELAY_ROOM_MAPS_H
 
 #include "room_wire.h"
-#include "xrelay_maps.h"
+#include "udp_path.h"
 
 #define XRELAY_DEFAULT_ROOMS 131072
 /* Members and seats have room for this many a room, on average. */
@@ -27,18 +27,6 @@
 #define ROOM_DEFAULT_KILOBYTE_NS 100000
 #define PROMUL_DEFAULT_MTU 1392U
 
-/* IPv4 is written as ::ffff:a.b.c.d. */
-union xrelay_ip {
-	__u8 bytes[16];
-	__be32 words[4];
-	__u64 halves[2];
-};
-
-static XRELAY_INLINE bool xrelay_ip_is_v4(const union xrelay_ip *ip)
-{
-	return !ip->halves[0] && (__force __u32)ip->words[2] == 0xffff0000;
-}
-
 /* Zeros allow any. A host on IPv6 takes a new address of its /64 every now and then. */
 static XRELAY_INLINE bool room_address_allows(const union xrelay_ip *allowed,
 					      const union xrelay_ip *peer)
@@ -47,16 +35,6 @@ static XRELAY_INLINE bool room_address_allows(const union xrelay_ip *allowed,
 		return allowed->halves[0] == peer->halves[0];
 	return !allowed->halves[1] || (!peer->halves[0] && allowed->halves[1] == peer->halves[1]);
 }
-
-/* Both ends of a UDP flow, and how to reach the far one. */
-struct udp_path {
-	union xrelay_ip peer;
-	union xrelay_ip local;
-	__be16 peer_port;
-	__be16 local_port;
-	__u32 zero;
-	struct xrelay_link link;
-};
 
 struct room_config {
 	/* 0 turns each off. */
@@ -202,17 +180,11 @@ static XRELAY_INLINE __u64 room_key(__u32 room, __u32 seat_or_user)
 	return (__u64)room << 32 | seat_or_user;
 }
 
-static XRELAY_INLINE __u64 room_mix(__u64 hash, __u64 word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ hash >> 29;
-}
-
 /* The key of a Promul member. Its binding holds the whole path, to tell two that meet apart. */
 static XRELAY_INLINE __u64 promul_member_key(const struct udp_path *path, __u64 seed)
 {
-	return room_mix(room_mix(room_mix(seed, path->peer.halves[0]), path->peer.halves[1]),
-			load32(&path->peer_port));
+	return key_mix(key_mix(key_mix(seed, path->peer.halves[0]), path->peer.halves[1]),
+		       load32(&path->peer_port));
 }
 
 #endif /* XRELAY_ROOM_MAPS_H */

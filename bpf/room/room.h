@@ -3,42 +3,23 @@
 #ifndef XRELAY_BPF_ROOM_ROOM_H
 #define XRELAY_BPF_ROOM_ROOM_H
 
+#include "coarse_clock.h"
 #include "frame.h"
-#include "rate_limit.h"
+#include "xrelay_rate.h"
 #include "xrelay_checksum.h"
 
 #define ROOM_MEMBERS (XRELAY_DEFAULT_ROOMS * ROOM_AVERAGE_MEMBERS)
 /* How long a member is trusted without a look at its room and its seat. */
 #define ROOM_SETTLED_NS (XRELAY_NSEC_PER_SEC / 2)
-#define ROOM_BURST_NS (2 * XRELAY_NSEC_PER_SEC)
 #define ROOM_HOST_SHIFT 4
 #define LOWEST_PEER_PORT 1024
 
-/* From the shortcut: nothing has been changed, and the frame must start again. */
-#define LONG_WAY outcome_aside(CONTINUE)
-
 /* For each address or IPv6 /64, and for all together. */
-#define STRANGER_BITS 14
 #define STRANGER_COST_NS (XRELAY_NSEC_PER_SEC / 100)
 #define ALL_STRANGERS_COST_NS (XRELAY_NSEC_PER_SEC / 20000)
 
-/* Most relays have no rooms, so these take their memory as they fill. */
-#define DEFINE_GROWING_MAP(name, key_type, value_type, entries) \
-	struct {                                                \
-		__uint(type, BPF_MAP_TYPE_HASH);                \
-		__uint(max_entries, entries);                   \
-		__uint(map_flags, BPF_F_NO_PREALLOC);           \
-		__type(key, key_type);                          \
-		__type(value, value_type);                      \
-	} name SEC(".maps")
-
 /* Junk must not use up what is meant for those who want to connect. */
 enum stranger_kind { STRANGER_ANSWERED, STRANGER_PASSED, STRANGER_KINDS };
-
-struct room_strangers {
-	__u64 all_full_ns;
-	__u64 full_ns[1 << STRANGER_BITS];
-};
 
 /* The routes leave little of the stack. A pointer to the datagram is one to all of this. */
 struct room_scratch {
@@ -48,38 +29,13 @@ struct room_scratch {
 
 DEFINE_MAP(room_scratch_map, PERCPU_ARRAY, __u32, struct room_scratch, 1);
 DEFINE_MAP(room_config_map, ARRAY, __u32, struct room_config, 1);
-DEFINE_MAP(room_limit_map, ARRAY, __u32, struct room_strangers, STRANGER_KINDS);
+DEFINE_MAP(room_limit_map, ARRAY, __u32, struct stranger_limits, STRANGER_KINDS);
 DEFINE_GROWING_MAP(room_map, __u32, struct room, XRELAY_DEFAULT_ROOMS);
 DEFINE_GROWING_MAP(room_book_map, struct room_name, struct room_book, XRELAY_DEFAULT_ROOMS);
 DEFINE_GROWING_MAP(room_member_map, __u64, struct room_member, ROOM_MEMBERS);
 DEFINE_GROWING_MAP(room_seat_map, __u64, struct room_seat, ROOM_MEMBERS);
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, ROOM_MEMBERS);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__type(key, __u32);
-	__type(value, struct room_order);
-} room_order_map SEC(".maps");
-
-/* The seal is the time XOR its jiffy, so that halves from two CPUs do not pass for a whole. */
-static struct {
-	__u64 now_ns;
-	__u64 seal;
-} room_clock;
-
-/* The coarse clock moves once a jiffy, so it is read only as often. */
-static __always_inline __u64 room_now(void)
-{
-	__u64 tick = bpf_jiffies64(), now_ns = READ_ONCE(room_clock.now_ns);
-
-	if (unlikely((READ_ONCE(room_clock.seal) ^ now_ns) != tick)) {
-		now_ns = bpf_ktime_get_coarse_ns();
-		WRITE_ONCE(room_clock.now_ns, now_ns);
-		WRITE_ONCE(room_clock.seal, now_ns ^ tick);
-	}
-	return now_ns;
-}
+DEFINE_SHARED_ARRAY(room_order_map, struct room_order, ROOM_MEMBERS);
 
 /* Other CPUs read the clock too, so a time may be a little ahead of ours. */
 static __always_inline bool room_within(__u64 then_ns, __u64 span_ns, __u64 now_ns)
@@ -104,31 +60,19 @@ static __always_inline bool room_is_settled(const struct room_binding *binding,
 static __always_inline bool room_peer_is_sound(const struct room_config *config,
 					       const struct udp_path *path)
 {
-	const union xrelay_ip *peer = &path->peer;
-	__u8 first = peer->bytes[12];
-
-	if (bpf_ntohs(path->peer_port) < LOWEST_PEER_PORT || path->link.peer_mac[0] & 1 ||
-	    room_is_our_address(config, peer))
-		return false;
-	if (xrelay_ip_is_v4(peer))
-		return first && first != 127 && first < 224;
-	return peer->halves[0] && peer->bytes[0] != 0xff;
+	return bpf_ntohs(path->peer_port) >= LOWEST_PEER_PORT && !(path->link.peer_mac[0] & 1) &&
+	       !room_is_our_address(config, &path->peer) && xrelay_ip_is_remote(&path->peer);
 }
 
 /* May we spend anything on a sender that we do not know? */
 static __noinline bool room_stranger_may(const struct room_config *config,
 					 const struct datagram *datagram, __u32 kind)
 {
-	struct room_strangers *limits = bpf_map_lookup_elem(&room_limit_map, &kind);
-	const union xrelay_ip *peer = &datagram->path.peer;
-	__u64 slot = room_mix(config->address_seed, peer->halves[0] ?: peer->halves[1]) >>
-		     (64 - STRANGER_BITS);
+	struct stranger_limits *limits = bpf_map_lookup_elem(&room_limit_map, &kind);
 
 	return limits && room_peer_is_sound(config, &datagram->path) &&
-	       bucket_take(&limits->full_ns[slot], datagram->now_ns, STRANGER_COST_NS,
-			   ROOM_BURST_NS) &&
-	       bucket_take(&limits->all_full_ns, datagram->now_ns, ALL_STRANGERS_COST_NS,
-			   ROOM_BURST_NS);
+	       stranger_take(limits, config->address_seed, &datagram->path.peer, datagram->now_ns,
+			     STRANGER_COST_NS, ALL_STRANGERS_COST_NS);
 }
 
 static __always_inline void room_price(const struct room_config *config, struct datagram *datagram)
@@ -146,7 +90,7 @@ static __always_inline bool room_charge(__u64 *full_ns, __u32 seat, const struct
 
 	return bucket_take(full_ns, datagram->now_ns,
 			   seat == ROOM_HOST_SEAT ? cost_ns >> ROOM_HOST_SHIFT : cost_ns,
-			   ROOM_BURST_NS);
+			   RATE_BURST_NS);
 }
 
 /* For a packet from where the member is bound. False if it is over its rate. */

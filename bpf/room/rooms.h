@@ -9,24 +9,6 @@
 #include "room/shortcut.h"
 #include "transmit.h"
 
-/*
- * Each stage is a function of its own, since the routes leave too little of the
- * stack for all at once. A function returns one word, so outcomes are packed.
- */
-#define OUTCOME_ACTION_SHIFT 16
-
-static __always_inline int outcome_pack(struct outcome outcome)
-{
-	return outcome.action << OUTCOME_ACTION_SHIFT | outcome.reason;
-}
-
-static __always_inline struct outcome outcome_unpack(__u64 result)
-{
-	/* The verifier must see the bounds that the compiler knows. */
-	barrier_var(result);
-	return (struct outcome){ result >> OUTCOME_ACTION_SHIFT, result % XRELAY_COUNTER_SLOTS };
-}
-
 static __noinline int rooms_parse(struct xdp_md *ctx, const struct room_config *rooms,
 				  struct datagram *datagram)
 {
@@ -35,7 +17,7 @@ static __noinline int rooms_parse(struct xdp_md *ctx, const struct room_config *
 			       .end = xdp_end(ctx),
 			       .rooms = rooms,
 			       .datagram = datagram,
-			       .for_rooms = true };
+			       .service = SERVICE_ROOMS };
 
 	return outcome_pack(parse(&frame));
 }
@@ -77,7 +59,7 @@ static __always_inline int rooms_decide(struct xdp_md *ctx, struct datagram *dat
 	result = rooms_parse(ctx, rooms, datagram);
 	if (result != outcome_pack(CONTINUE))
 		return result;
-	datagram->now_ns = room_now();
+	datagram->now_ns = coarse_now();
 	if (datagram->path.local_port == rooms->edgegap_player_port ||
 	    datagram->path.local_port == rooms->edgegap_host_port)
 		return rooms_edgegap(ctx, rooms, datagram);

@@ -58,7 +58,7 @@ static __always_inline struct outcome shortcut_for(const struct frame *plain,
 	frame.stats = plain->stats;
 	frame.start = plain->start;
 	frame.end = plain->end;
-	frame.for_rooms = true;
+	frame.service = SERVICE_ROOMS;
 	frame.shortcut = true;
 	frame.rooms = rooms;
 	frame.datagram = &datagram;
@@ -66,7 +66,7 @@ static __always_inline struct outcome shortcut_for(const struct frame *plain,
 	outcome = parse_udp4(&frame, frame.start + ETH_HLEN, plain->size - ETH_HLEN);
 	if (unlikely(outcome.action != ACTION_CONTINUE))
 		return outcome;
-	datagram.now_ns = room_now();
+	datagram.now_ns = coarse_now();
 	if (port == SHORTCUT_OTHER)
 		outcome = promul_handle(&frame, &datagram);
 	else

@@ -3,7 +3,7 @@
 #ifndef XRELAY_BPF_ROUTE_SESSION_H
 #define XRELAY_BPF_ROUTE_SESSION_H
 
-#include "rate_limit.h"
+#include "xrelay_rate.h"
 #include "route/context.h"
 
 #define REPLAY_WINDOW_BITS 64

@@ -6,7 +6,7 @@ set -euo pipefail
 declare -A needs=(
 	[build]="gcc libc6-dev clang-19 bpftool libbpf-dev libsodium-dev libjansson-dev libmnl-dev
 		libncurses-dev libevent-dev libssl-dev libcurl4-openssl-dev libhiredis-dev libsystemd-dev
-		libenet-dev iproute2 ethtool util-linux"
+		libenet-dev zlib1g-dev iproute2 ethtool util-linux"
 	[python]="python3 procps"
 	[guest]="busybox-static cpio kmod xz-utils zstd pahole procps"
 	[deb]="debhelper dh-dkms python3-sphinx build-essential"

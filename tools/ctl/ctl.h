@@ -74,7 +74,7 @@ struct command {
 /* Each file's commands. Lists end with {}. */
 extern const struct command settings_commands[], peer_commands[], key_commands[], module_commands[],
 	session_commands[], token_commands[], stats_commands[], top_commands[], doctor_commands[],
-	capture_commands[], service_commands[], room_commands[], fleet_commands[];
+	capture_commands[], service_commands[], room_commands[], turn_commands[], fleet_commands[];
 
 /* fields.c. Bad input ends the program. */
 void fields_parse(const struct field *fields, void *target, char **arguments);

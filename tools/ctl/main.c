@@ -8,13 +8,11 @@ struct options options = { .pins = XRELAY_DEFAULT_PINS,
 			   .all_pins = { XRELAY_DEFAULT_PINS },
 			   .place = "" };
 
-static const struct command *const groups[] = { settings_commands, peer_commands,
-						key_commands,	   module_commands,
-						session_commands,  token_commands,
-						stats_commands,	   top_commands,
-						doctor_commands,   capture_commands,
-						service_commands,  room_commands,
-						fleet_commands,	   NULL };
+static const struct command *const groups[] = {
+	settings_commands, peer_commands,  key_commands,  module_commands, session_commands,
+	token_commands,	   stats_commands, top_commands,  doctor_commands, capture_commands,
+	service_commands,  room_commands,  turn_commands, fleet_commands,  NULL
+};
 
 #define for_each_command()                                                 \
 	for (const struct command *const *group = groups; *group; group++) \

@@ -1,10 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "ip_prefix.h"
+
+struct ip_text ip_format(const void *address, __be16 port)
+{
+	const struct in6_addr *ip = address;
+	bool four = IN6_IS_ADDR_V4MAPPED(ip);
+	char bare[INET6_ADDRSTRLEN];
+	struct ip_text result;
+
+	inet_ntop(four ? AF_INET : AF_INET6, four ? &ip->s6_addr32[3] : address, bare,
+		  sizeof(bare));
+	if (port)
+		snprintf(result.text, sizeof(result.text), four ? "%s:%u" : "[%s]:%u", bare,
+			 ntohs(port));
+	else
+		snprintf(result.text, sizeof(result.text), "%s", bare);
+	return result;
+}
 
 bool ip_parse(struct in6_addr *address, const char *text)
 {

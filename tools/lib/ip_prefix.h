@@ -5,7 +5,7 @@
 
 #include <netinet/in.h>
 
-#include "xrelay_types.h"
+#include "udp_path.h"
 
 #define IPV4_MAPPED_BITS 96
 
@@ -13,6 +13,15 @@ struct ip_prefix {
 	struct in6_addr address;
 	unsigned int bits;
 };
+
+struct ip_text {
+	char text[INET6_ADDRSTRLEN + sizeof("[]:65535")];
+};
+
+/* @address is a struct in6_addr or a union xrelay_ip. Port 0 is left out. */
+struct ip_text ip_format(const void *address, __be16 port);
+/* Valid until the end of the expression. */
+#define IP_TEXT(address, port) (ip_format(address, port).text)
 
 bool ip_parse(struct in6_addr *address, const char *text);
 struct in6_addr ip_of_sockaddr(const struct sockaddr *socket_address);

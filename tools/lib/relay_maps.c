@@ -24,6 +24,25 @@ int relay_pin_open(const char *pins, const char *name)
 	return bpf_obj_get(path);
 }
 
+static __u32 map_id(int map)
+{
+	struct bpf_map_info info = {};
+
+	bpf_obj_get_info_by_fd(map, &info, &(__u32){ sizeof(info) });
+	return info.id;
+}
+
+bool relay_pin_is_gone(const char *pins, const char *name, int map)
+{
+	int pinned = relay_pin_open(pins, name);
+	/* Clients may have taken every descriptor, which says nothing of the pins. */
+	bool gone = pinned != -EMFILE && pinned != -ENFILE && map_id(pinned) != map_id(map);
+
+	if (pinned >= 0)
+		close(pinned);
+	return gone;
+}
+
 int relay_lock_pins(const char *pins, bool wait)
 {
 	int dir = open(pins, O_RDONLY | O_DIRECTORY | O_CLOEXEC), err;
@@ -188,4 +207,16 @@ int relay_read_cpu_counters(const struct relay_maps *maps, __u64 *counters, __u6
 		received[cpu] = shares[cpu * stride + COUNTER_PACKETS_RECEIVED];
 	free(shares);
 	return err;
+}
+
+void relay_write_metrics(const char *pins, FILE *stream)
+{
+	__u64 counters[XRELAY_COUNTER_SLOTS] = {};
+	struct relay_maps maps;
+
+	if (!relay_maps_open(&maps, pins)) {
+		relay_read_counters(&maps, counters);
+		relay_maps_close(&maps);
+	}
+	relay_counters_as_metrics(stream, counters);
 }

@@ -21,6 +21,8 @@ struct relay_maps {
 int relay_pin_open(const char *pins, const char *name);
 /* The lock that the loader takes too. Closing the descriptor gives it up. */
 int relay_lock_pins(const char *pins, bool wait);
+/* Is the pin @name gone, or no longer the map that is open as @map? */
+bool relay_pin_is_gone(const char *pins, const char *name, int map);
 /* The cause and the fix, for what any call here returned. */
 const char *relay_pins_fault(int err);
 
@@ -39,6 +41,8 @@ int relay_write_state(const struct relay_maps *maps, const struct xrelay_state *
 int relay_add_peer(const struct relay_maps *maps, struct endpoint peer);
 /* Fills XRELAY_COUNTER_SLOTS counters, each summed over all CPUs. */
 int relay_read_counters(const struct relay_maps *maps, __u64 *counters);
+/* As Prometheus text; zeros if they cannot be read. */
+void relay_write_metrics(const char *pins, FILE *stream);
 /* Also gives PACKETS_RECEIVED for each possible CPU. */
 int relay_read_cpu_counters(const struct relay_maps *maps, __u64 *counters, __u64 *received);
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Rooms and members as JSON, the same for the daemon and for xrelayctl. */
-#include <arpa/inet.h>
 #include <bpf/bpf.h>
 #include <string.h>
 
@@ -14,12 +13,7 @@ const char *room_protocol_name(__u8 protocol)
 
 json_t *room_show_ip(const void *address)
 {
-	const union xrelay_ip *ip = address;
-	char text[INET6_ADDRSTRLEN];
-
-	return json_string(xrelay_ip_is_v4(ip) ?
-				   inet_ntop(AF_INET, &ip->words[3], text, sizeof(text)) :
-				   inet_ntop(AF_INET6, ip, text, sizeof(text)));
+	return json_string(IP_TEXT(address, 0));
 }
 
 static json_t *seconds_since(__u64 then_ns)

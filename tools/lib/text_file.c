@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,6 +16,17 @@ size_t text_mark_length(const char *text, size_t length)
 	size_t mark = strlen(BYTE_ORDER_MARK);
 
 	return length >= mark && !memcmp(text, BYTE_ORDER_MARK, mark) ? mark : 0;
+}
+
+char *text_trimmed(char *text)
+{
+	char *end = text + strlen(text);
+
+	while (end > text && isspace((unsigned char)end[-1]))
+		*--end = '\0';
+	while (isspace((unsigned char)*text))
+		text++;
+	return *text ? text : NULL;
 }
 
 static const char *read_text(FILE *file, char *buffer, char **text)

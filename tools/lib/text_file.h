@@ -11,6 +11,9 @@
 /* How many bytes at the start are UTF-8's byte order mark, which Windows editors add. */
 size_t text_mark_length(const char *text, size_t length);
 
+/* Cuts off the blanks at both ends. NULL if nothing is left. */
+char *text_trimmed(char *text);
+
 /*
  * Returns NULL, or what is wrong and how to mend it. On success @text is a
  * string without the mark, and the caller's to free().

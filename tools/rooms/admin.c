@@ -98,8 +98,7 @@ static void count_room(const void *number, const void *room, void *counts)
 static int metrics(struct http_call *call)
 {
 	FILE *stream = http_stream(call, HTTP_METRICS);
-	__u64 counters[XRELAY_COUNTER_SLOTS] = {}, rooms[2] = {};
-	struct relay_maps relay;
+	__u64 rooms[2] = {};
 
 	map_walk_all(MAP_WALK(maps.rooms, __u32, struct room, count_room, rooms));
 	metric_heading(stream, "xrelay_rooms", "Rooms that exist.");
@@ -117,11 +116,7 @@ static int metrics(struct http_call *call)
 		     tally.resends);
 	metric_write(stream, "xrelay_promul_slow_members_total",
 		     "Members sent away for not keeping up.", tally.slow_members);
-	if (!relay_maps_open(&relay, options.pins)) {
-		relay_read_counters(&relay, counters);
-		relay_maps_close(&relay);
-	}
-	relay_counters_as_metrics(stream, counters);
+	relay_write_metrics(options.pins, stream);
 	return HTTP_OK;
 }
 

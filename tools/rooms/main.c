@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <sodium.h>
 #include <systemd/sd-daemon.h>
-#include <unistd.h>
 
 #include "daemon/environment.h"
 #include "promul/transport.h"
@@ -16,25 +15,12 @@ struct tally tally;
 static const struct http_route *const routes[] = { edgegap_routes, promul_routes, admin_routes,
 						   http_page_routes, NULL };
 
-static __u32 map_id(int map)
-{
-	struct bpf_map_info info = {};
-
-	bpf_obj_get_info_by_fd(map, &info, &(__u32){ sizeof(info) });
-	return info.id;
-}
-
 static void heartbeat(void)
 {
-	int pinned = relay_pin_open(options.pins, "room_map");
-
-	/* HTTP's clients may have taken every descriptor, which says nothing of the pins. */
-	if (pinned != -EMFILE && pinned != -ENFILE && map_id(pinned) != map_id(maps.rooms))
+	if (relay_pin_is_gone(options.pins, "room_map", maps.rooms))
 		errx(EXIT_FAILURE,
 		     "%s was unloaded, and its rooms with it: attach it, and start again",
 		     options.pins);
-	if (pinned >= 0)
-		close(pinned);
 	config.daemon_seen_ns = monotonic_ns();
 	config.promul_clock_at_zero = PROMUL_UNIX_EPOCH + wall_clock_ns() / 100 -
 				      config.daemon_seen_ns / 100;

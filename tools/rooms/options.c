@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The command line. See xrelay-rooms(8). */
-#include <ctype.h>
 #include <getopt.h>
 
+#include "daemon/arguments.h"
 #include "rooms.h"
 
-#define EXIT_USAGE 2
 #define EDGEGAP_HOST_PORT 8888
 #define EDGEGAP_PLAYER_PORT 9999
 #define PROMUL_PORT 4098
 #define MAX_ROOM_PORTS 4096
-#define BITS_PER_KILOBYTE 8192
 #define HOST_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-"
 
 struct options options = { .pins = XRELAY_DEFAULT_PINS,
@@ -37,44 +35,13 @@ static const char usage[] =
 	"  --pins DIR                " XRELAY_DEFAULT_PINS "\n"
 	"Secrets are in XRELAY_API_SECRET and XRELAY_ADMIN_SECRET. See xrelay-rooms(8).\n";
 
-static long number(const char *option, const char *text, long lowest, long highest)
-{
-	char *end = "";
-	long value = text && isdigit((unsigned char)*text) ? strtol(text, &end, 10) : -1;
-
-	if (*end || value < lowest || value > highest)
-		errx(EXIT_USAGE,
-		     "--%s: '%s' is wrong; give numbers from %ld to %ld, as --help shows", option,
-		     optarg, lowest, highest);
-	return value;
-}
-
-static void two_ports(const char *option, const char *separator, __be16 *first, __be16 *second)
-{
-	char *rest = strdupa(optarg);
-
-	*first = htons(number(option, strsep(&rest, separator), 0, 0xffff));
-	*second = htons(number(option, rest, 0, 0xffff));
-}
-
-static bool parse_address(union xrelay_ip *ip, const char *text)
-{
-	return ip_parse((struct in6_addr *)ip, text) &&
-	       (xrelay_ip_is_v4(ip) ? ip->words[3] != 0 : ip->halves[0] != 0);
-}
-
 static void add_address(void)
 {
 	static size_t count;
-	char *public = strdupa(optarg), *bind = strsep(&public, "=");
 
 	if (count == ROOM_MAX_ADDRESSES)
 		errx(EXIT_USAGE, "--address: give at most %d", ROOM_MAX_ADDRESSES);
-	if (!parse_address(&config.addresses[count], bind) ||
-	    !parse_address(&options.public_addresses[count], public ?: bind))
-		errx(EXIT_USAGE,
-		     "--address: '%s' is not IP or IP=PUBLIC; name the device's own address",
-		     optarg);
+	argument_address(&config.addresses[count], &options.public_addresses[count]);
 	count++;
 }
 
@@ -84,27 +51,28 @@ static void take_option(int letter, const char *name)
 	case 'a':
 		return add_address();
 	case 'e':
-		return two_ports(name, ",", &config.edgegap_host_port, &config.edgegap_player_port);
+		return argument_two_ports(name, ",", &config.edgegap_host_port,
+					  &config.edgegap_player_port);
 	case 'r':
-		return two_ports(name, "-", &config.first_room_port, &config.last_room_port);
+		return argument_two_ports(name, "-", &config.first_room_port,
+					  &config.last_room_port);
 	case 'P':
-		config.promul_port = htons(number(name, optarg, 0, 0xffff));
+		config.promul_port = htons(argument_number(name, 0, 0xffff));
 		break;
 	case 'm':
-		config.promul_mtu = number(name, optarg, PROMUL_SMALLEST_MTU, PROMUL_MAX_DATAGRAM);
+		config.promul_mtu = argument_number(name, PROMUL_SMALLEST_MTU, PROMUL_MAX_DATAGRAM);
 		break;
 	case 'R':
-		config.packet_ns = XRELAY_NSEC_PER_SEC / number(name, optarg, 10, 10000000);
+		config.packet_ns = XRELAY_NSEC_PER_SEC / argument_number(name, 10, 10000000);
 		break;
 	case 'k':
-		config.kilobyte_ns = BITS_PER_KILOBYTE * 1000000ULL /
-				     number(name, optarg, 64, 100000000);
+		config.kilobyte_ns = argument_kilobyte_ns(name);
 		break;
 	case 'q':
-		options.quota = number(name, optarg, 1, 10000000);
+		options.quota = argument_number(name, 1, 10000000);
 		break;
 	case 'i':
-		options.idle_seconds = number(name, optarg, 1, 30L * 86400);
+		options.idle_seconds = argument_number(name, 1, 30L * 86400);
 		break;
 	case 'H':
 	case 'n':

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include <ctype.h>
 #include <math.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -11,22 +10,11 @@
 #include "key_file.h"
 #include "text_file.h"
 
-static const char *trimmed(char *text)
-{
-	char *end = text + strlen(text);
-
-	while (end > text && isspace((unsigned char)end[-1]))
-		*--end = '\0';
-	while (isspace((unsigned char)*text))
-		text++;
-	return *text ? text : NULL;
-}
-
 const char *environment_text(const char *name)
 {
 	char *value = getenv(name);
 
-	return value ? trimmed(value) : NULL;
+	return value ? text_trimmed(value) : NULL;
 }
 
 const char *environment_required(const char *name, const char *what)
@@ -93,23 +81,40 @@ struct endpoint environment_endpoint(const char *name)
 	return endpoint;
 }
 
-const char *environment_secret(const char *name)
+static bool read_secret_file(const char *variable, const char *path, char **secret)
 {
-	const char *path, *fault, *secret;
-	char file_name[64], *text;
+	char *text = NULL;
+	const char *fault = text_file_read(path, &text), *line = fault ? NULL : text_trimmed(text);
+
+	if (line && !strpbrk(line, "\r\n"))
+		*secret = allocated(strdup(line));
+	else if (fault)
+		warnx("%s: %s: %s", variable, path, fault);
+	else
+		warnx("%s: %s must hold just one line", variable, path);
+	free(text);
+	return *secret;
+}
+
+bool environment_read_secret(const char *name, char **secret)
+{
+	const char *path, *text = environment_text(name);
+	char file_name[64];
 
 	snprintf(file_name, sizeof(file_name), "%s_FILE", name);
 	path = environment_text(file_name);
-	if (!path)
-		return environment_text(name);
-	if (environment_text(name))
+	if (path && text)
 		errx(EXIT_FAILURE, "%s and %s are both set: keep one", name, file_name);
-	fault = text_file_read(path, &text);
-	if (fault)
-		errx(EXIT_FAILURE, "%s: %s: %s", file_name, path, fault);
-	secret = trimmed(text);
-	if (!secret || strpbrk(secret, "\r\n"))
-		errx(EXIT_FAILURE, "%s: %s must hold just one line", file_name, path);
+	*secret = text ? allocated(strdup(text)) : NULL;
+	return !path || read_secret_file(file_name, path, secret);
+}
+
+const char *environment_secret(const char *name)
+{
+	char *secret;
+
+	if (!environment_read_secret(name, &secret))
+		exit(EXIT_FAILURE);
 	return secret;
 }
 

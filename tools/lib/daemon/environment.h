@@ -22,6 +22,8 @@ struct endpoint environment_endpoint(const char *name);
 
 /* These also read the file that NAME_FILE names, and never repeat a value. */
 const char *environment_secret(const char *name);
+/* For a reload: says what is wrong and gives false. @secret is NULL, or the caller's to free(). */
+bool environment_read_secret(const char *name, char **secret);
 void environment_key(const char *name, __u8 *key);
 void environment_key_pair(const char *public_name, __u8 *public_key, const char *private_name,
 			  __u8 *private_key);

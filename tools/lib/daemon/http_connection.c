@@ -6,11 +6,12 @@
 #include <event2/bufferevent_ssl.h>
 #include <event2/event_struct.h>
 #include <openssl/err.h>
-#include <openssl/ssl.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "certificate.h"
 #include "environment.h"
 #include "http_internal.h"
 #include "loop.h"
@@ -42,6 +43,8 @@ static __u16 per_address[ADDRESS_SLOTS];
 static const struct timeval *request_time;
 static SSL_CTX *tls;
 
+size_t http_other_descriptors;
+
 static bool tls_load(void)
 {
 	const char *certificate = environment_text("XRELAY_TLS_CERTIFICATE");
@@ -53,23 +56,9 @@ static bool tls_load(void)
 	if (!certificate || !key)
 		errx(EXIT_FAILURE,
 		     "set both XRELAY_TLS_CERTIFICATE and XRELAY_TLS_KEY, or neither");
-	fresh = allocated(SSL_CTX_new(TLS_server_method()));
-	SSL_CTX_set_min_proto_version(fresh, TLS1_2_VERSION);
-	SSL_CTX_set_mode(fresh, SSL_MODE_RELEASE_BUFFERS);
-	SSL_CTX_set_default_passwd_cb_userdata(fresh, "");
-	ERR_clear_error();
-	if (!SSL_CTX_use_certificate_chain_file(fresh, certificate) ||
-	    !SSL_CTX_use_PrivateKey_file(fresh, key, SSL_FILETYPE_PEM) ||
-	    !SSL_CTX_check_private_key(fresh)) {
-		unsigned long error = ERR_get_error();
-
-		warnx("%s and %s: %s; they must be a readable PEM chain and its key, without a passphrase",
-		      certificate, key,
-		      ERR_reason_error_string(error) ?: strerror(ERR_GET_REASON(error)));
-		ERR_clear_error();
-		SSL_CTX_free(fresh);
+	fresh = certificate_load(TLS_server_method(), certificate, key);
+	if (!fresh)
 		return false;
-	}
 	SSL_CTX_free(tls);
 	tls = fresh;
 	return true;
@@ -97,12 +86,12 @@ void http_connections_start(void)
 	if (!tls_load())
 		exit(EXIT_FAILURE);
 	getrlimit(RLIMIT_NOFILE, &files);
-	descriptors = in_use + MAX_CONNECTIONS + SPARE_DESCRIPTORS;
+	descriptors = in_use + http_other_descriptors + MAX_CONNECTIONS + SPARE_DESCRIPTORS;
 	if (descriptors > files.rlim_max)
 		descriptors = files.rlim_max;
 	files.rlim_cur = descriptors;
 	setrlimit(RLIMIT_NOFILE, &files);
-	ours = descriptors - in_use;
+	ours = MIN(descriptors - in_use, MAX_CONNECTIONS + SPARE_DESCRIPTORS);
 	capacity = ours - (ours > 2L * SPARE_DESCRIPTORS ? SPARE_DESCRIPTORS : ours / 2);
 	by_descriptor = allocated(calloc(descriptors, sizeof(struct connection *)));
 	request_time = event_base_init_common_timeout(loop,

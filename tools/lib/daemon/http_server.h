@@ -69,6 +69,9 @@ struct http_route {
 /* The style sheet, icon and scripts in web/, for a daemon that has a page. */
 extern const struct http_route http_page_routes[];
 
+/* How many the daemon may open later for other things. Set it before the start. */
+extern size_t http_other_descriptors;
+
 /*
  * Reads the settings that all daemons share. @routes is a list of lists, and ends
  * with NULL. @api_variable names the one that holds the API's secrets, if any.

@@ -248,7 +248,7 @@ static void release_held(struct connection *connection)
 			message_relay(author, packet->bytes, packet->size);
 	}
 	packets_free(&held);
-	transport_flush();
+	udp_flush();
 }
 
 /* From now on the program relays for it and to it. */
@@ -342,7 +342,7 @@ static void dismiss(const void *key, const void *value, void *unused)
 void promul_dismiss_all(void)
 {
 	map_walk_all(MAP_WALK(maps.members, __u64, struct room_member, dismiss, NULL));
-	transport_flush();
+	udp_flush();
 }
 
 void promul_start(void)
