@@ -149,10 +149,10 @@ $(BUILD)/obj/selftests/bench/sha256_ni.o: module/sha256_ni.S
 	@mkdir -p $(@D)
 	$(CC) -Iselftests/bench/stub -Ibpf/include -c $< -o $@
 
-$(BUILD)/bench/bench: $(addprefix $(BUILD)/obj/selftests/bench/,main.o measure.o rooms.o target.o \
+$(BUILD)/bench/bench: $(addprefix $(BUILD)/obj/selftests/bench/,ipv6.o main.o measure.o rooms.o target.o turn.o \
 		$(if $(filter x86_64,$(shell uname -m)),sha256_ni.o)) $(TEST_LIB) $(LIB)
 	@mkdir -p $(@D)
-	$(link) -lbpf -lsodium
+	$(link) -lbpf -lsodium -ljansson
 
 $(BUILD)/bench/world: $(BUILD)/obj/selftests/bench/world.o $(TEST_LIB) $(BACKEND_LIB) $(LIB)
 	@mkdir -p $(@D)

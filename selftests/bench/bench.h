@@ -4,6 +4,7 @@
 
 #include "frame.h"
 #include "relay_maps.h"
+#include "turn_seed.h"
 
 enum load_kind {
 	LOAD_FORWARD,
@@ -15,6 +16,12 @@ enum load_kind {
 	LOAD_ROOM_TO_HOST,
 	LOAD_ROOM_SEQUENCED,
 	LOAD_ROOM_SETTLING,
+	/* In TURN. The last two come from a peer. */
+	LOAD_TURN_CHANNEL,
+	LOAD_TURN_SEND,
+	LOAD_TURN_HAIRPIN,
+	LOAD_TURN_CHANNEL_BACK,
+	LOAD_TURN_DATA,
 };
 
 struct load {
@@ -25,8 +32,33 @@ struct load {
 
 static inline bool load_is_for_rooms(struct load load)
 {
-	return load.kind >= LOAD_ROOM_TO_PLAYER;
+	return load.kind >= LOAD_ROOM_TO_PLAYER && load.kind <= LOAD_ROOM_SETTLING;
 }
+
+static inline bool load_is_for_turn(struct load load)
+{
+	return load.kind >= LOAD_TURN_CHANNEL;
+}
+
+static inline bool load_is_from_peer(struct load load)
+{
+	return load.kind >= LOAD_TURN_CHANNEL_BACK;
+}
+
+union xrelay_ip widen(__be32 address, bool ipv6);
+void frame_widen(struct frame *frame);
+
+struct allocations {
+	struct turn_seeder seeder;
+	bool ipv6;
+	__u32 count;
+};
+
+void allocations_open(struct allocations *allocations, const char *pins);
+/* At least three, in place of those before. */
+void allocations_make(struct allocations *allocations, __u32 count);
+void allocations_frame(const struct allocations *allocations, struct load load, __u64 turn,
+		       struct frame *frame);
 
 struct room_kind {
 	bool promul;
@@ -67,6 +99,7 @@ struct target {
 	__u64 frames;
 	__u64 random;
 	struct rooms rooms;
+	struct allocations allocations;
 };
 
 void target_open(struct target *target, const char *pins, bool advanced_filter);

@@ -74,7 +74,10 @@ static __always_inline void pick_room(__be32 *address, struct udphdr *udp)
 	__u32 room = bench_room(turn, rooms);
 	void *packet = udp + 1;
 
-	*address = bpf_htonl(bench_client_address(room));
+	if (room_field == FEED_RELAYED_PORT)
+		udp->dest = bpf_htons(BENCH_FIRST_RELAYED_PORT + room);
+	else
+		*address = bpf_htonl(bench_client_address(room));
 	if (room_field == FEED_EDGEGAP_SESSION)
 		store32(packet + offsetof(struct edgegap_header, session), room);
 	if (room_field == FEED_PROMUL_SEQUENCE)

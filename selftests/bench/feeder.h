@@ -11,7 +11,7 @@ struct feed_head {
 	__u8 bytes[192];
 };
 
-/* What tells the frames of two rooms apart, besides the sender's address. */
-enum feed_room_field { FEED_ADDRESS_ONLY, FEED_EDGEGAP_SESSION, FEED_PROMUL_SEQUENCE };
+/* What tells the frames of two rooms or allocations apart. The last replaces the sender's address. */
+enum feed_room_field { FEED_ADDRESS_ONLY, FEED_EDGEGAP_SESSION, FEED_PROMUL_SEQUENCE, FEED_RELAYED_PORT };
 
 #endif /* XRELAY_BENCH_FEEDER_H */

@@ -48,6 +48,19 @@ static const struct room_row {
 	{}
 };
 
+static const struct turn_row {
+	const char *title;
+	enum load_kind load;
+	bool ipv6;
+} turn_rows[] = { { "ChannelData, to a peer", LOAD_TURN_CHANNEL, false },
+		  { "... to the client", LOAD_TURN_CHANNEL_BACK, false },
+		  { "... between two clients", LOAD_TURN_HAIRPIN, false },
+		  { "... to a peer, IPv6", LOAD_TURN_CHANNEL, true },
+		  { "... to the client, IPv6", LOAD_TURN_CHANNEL_BACK, true },
+		  { "Send indication", LOAD_TURN_SEND, false },
+		  { "Data indication", LOAD_TURN_DATA, false },
+		  {} };
+
 /* When time is measured every frame is scattered, so that column would repeat the first. */
 static bool wanted(const struct column *column, bool counting)
 {
@@ -92,15 +105,37 @@ static void print_routes(struct target *target, bool counting, char **counts)
 	target_shrink(target, 0);
 }
 
+static void print_heading(const char *title, char **counts)
+{
+	printf("%-30s", title);
+	for (; *counts; counts++)
+		printf("%9s", *counts);
+	printf("\n");
+}
+
+static void print_turn(struct target *target, bool counting, char **counts)
+{
+	struct feeder_bpf *feeder = feeder_open(target);
+
+	print_heading("allocations", counts);
+	for (const struct turn_row *row = turn_rows; row->title; row++) {
+		printf("%-30s", row->title);
+		target->allocations.ipv6 = row->ipv6;
+		for (char **count = counts; *count; count++) {
+			allocations_make(&target->allocations, strtoul(*count, NULL, 10));
+			printf("%9.0f", measure(feeder, target, (struct load){ row->load, SMALL, 0 }, counting));
+		}
+		printf("\n");
+		fflush(stdout);
+	}
+}
+
 static void print_rooms(struct target *target, bool counting, char **counts)
 {
 	struct feeder_bpf *feeder = feeder_open(target);
 	struct rooms *rooms = &target->rooms;
 
-	printf("%-30s", "rooms");
-	for (char **count = counts; *count; count++)
-		printf("%9s", *count);
-	printf("\n");
+	print_heading("rooms", counts);
 	for (const struct room_row *row = room_rows; row->title; row++) {
 		const struct load load = { row->load, SMALL, 0 };
 
@@ -131,12 +166,17 @@ int main(int argc, char **argv)
 		return printf("%.0f\n", measure_hash()) < 0;
 	if (argc < 5 || sodium_init() < 0)
 		errx(2, "usage: bench hash\n"
-			"   or: bench instructions|time|fill PINS basic|advanced|rooms COUNT...");
+			"   or: bench instructions|time|fill PINS basic|advanced|rooms|turn COUNT...");
 	counting = !strcmp(argv[1], "instructions");
 	rooms = !strcmp(argv[3], "rooms");
 	target_open(&target, argv[2], !strcmp(argv[3], "advanced"));
 	if (rooms)
 		rooms_open(&target.rooms, argv[2]);
+	if (!strcmp(argv[3], "turn")) {
+		allocations_open(&target.allocations, argv[2]);
+		print_turn(&target, counting, argv + 4);
+		return 0;
+	}
 	if (strcmp(argv[1], "fill") != 0)
 		(rooms ? print_rooms : print_routes)(&target, counting, argv + 4);
 	else if (rooms)

@@ -150,6 +150,17 @@ static void refill_rooms(struct feeder_bpf *feeder, struct target *target, struc
 	target->frames += frames;
 }
 
+static void refill_turn(struct feeder_bpf *feeder, struct target *target, struct load load,
+			struct frame *frame)
+{
+	allocations_frame(&target->allocations, load, 0, frame);
+	memcpy(heads, frame->bytes, sizeof(*heads));
+	feeder->bss->frame_size = frame->size;
+	feeder->bss->shortened_at_head = true;
+	feeder->bss->rooms = target->allocations.count;
+	feeder->bss->room_field = load_is_from_peer(load) ? FEED_RELAYED_PORT : FEED_ADDRESS_ONLY;
+}
+
 static int frames_a_round(const struct target *target, struct load load)
 {
 	if (load.kind == LOAD_ROOM_SETTLING)
@@ -173,6 +184,8 @@ double measure_time(struct feeder_bpf *feeder, struct target *target, struct loa
 		/* Pings and junk can be sent again. */
 		if (load_is_for_rooms(load))
 			refill_rooms(feeder, target, load, frames, &frame);
+		else if (load_is_for_turn(load))
+			refill_turn(feeder, target, load, &frame);
 		else if (!round || load.kind == LOAD_FORWARD || load.kind == LOAD_ROUTE_REQUEST)
 			refill(feeder, target, load, frames, &frame);
 		cost = feed(feeder, target->program, &frame, frames) -

@@ -3,7 +3,6 @@
 #include <err.h>
 #include <glob.h>
 #include <limits.h>
-#include <netinet/ip6.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,15 +31,6 @@ static void put(int map, const void *key, const void *value)
 static bool uses_ipv6(const struct rooms *rooms, enum room_role role)
 {
 	return role == ROOM_HOST ? rooms->kind.host_ipv6 : rooms->kind.player_ipv6;
-}
-
-/* In RFC 5180's range. The prefix sums to zero, so a UDP checksum holds for both families. */
-static union xrelay_ip widen(__be32 address, bool ipv6)
-{
-	if (ipv6)
-		return (union xrelay_ip){ .words = { htonl(0x20010002), htonl(0xdffc), 0,
-						     address } };
-	return (union xrelay_ip){ .words = { 0, 0, htonl(0xffff), address } };
 }
 
 static struct host member_host(__u32 room, enum room_role role)
@@ -184,28 +174,11 @@ static size_t promul_head(__u8 *packet, struct load load, __u16 sequence)
 	return at + sizeof(message);
 }
 
-static void make_ipv6(struct frame *frame, const struct udp_path *path)
-{
-	struct ip6_hdr ip = { .ip6_flow = htonl(6 << 28),
-			      .ip6_plen = frame->udp.len,
-			      .ip6_nxt = IPPROTO_UDP,
-			      .ip6_hlim = IPDEFTTL };
-	__u8 *network = frame->bytes + ETH_HLEN;
-
-	memcpy(&ip.ip6_src, &path->peer, sizeof(ip.ip6_src));
-	memcpy(&ip.ip6_dst, &path->local, sizeof(ip.ip6_dst));
-	memmove(network + sizeof(ip), network + sizeof(frame->ip), ntohs(ip.ip6_plen));
-	memcpy(network, &ip, sizeof(ip));
-	frame->ethernet.ether_type = htons(ETHERTYPE_IPV6);
-	frame->size += sizeof(ip) - sizeof(frame->ip);
-}
-
 void rooms_frame(const struct rooms *rooms, struct load load, __u64 turn, struct frame *frame)
 {
 	enum room_role sender = sender_of(load);
 	__u32 room = bench_room(turn, rooms->count);
 	struct host from = member_host(room, sender), to = relay_host(rooms, sender);
-	struct udp_path path = path_of(rooms, room, sender);
 	__u8 packet[PROMUL_MAX_DATAGRAM] = {};
 	size_t head = rooms->kind.promul ?
 			      promul_head(packet, load, bench_room_sequence(turn, rooms->count)) :
@@ -215,7 +188,7 @@ void rooms_frame(const struct rooms *rooms, struct load load, __u64 turn, struct
 		put_member(rooms, room, sender, false);
 	frame_build(frame, &from, &to, packet, head + load.payload);
 	if (uses_ipv6(rooms, sender))
-		make_ipv6(frame, &path);
+		frame_widen(frame);
 }
 
 static int open_map(const char *pins, const char *name)

@@ -13,6 +13,7 @@
 #define BENCH_SERVER_PORT 30000
 #define BENCH_RELAY_ADDRESS 0xc613ff01
 #define BENCH_RELAY_PORT 40000
+#define BENCH_FIRST_RELAYED_PORT 49152
 
 static XRELAY_INLINE __u32 bench_client_address(__u32 session)
 {

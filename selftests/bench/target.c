@@ -127,6 +127,8 @@ void target_next_frame(struct target *target, struct load load, struct frame *fr
 {
 	__u32 session;
 
+	if (load_is_for_turn(load))
+		return allocations_frame(&target->allocations, load, target->frames++, frame);
 	if (load_is_for_rooms(load))
 		return rooms_frame(&target->rooms, load, target->frames++, frame);
 	if (++target->frames % (load.run ?: 1) == 0)
