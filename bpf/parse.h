@@ -8,6 +8,7 @@
 
 #include <linux/in.h>
 
+#include "coarse_clock.h"
 #include "link.h"
 #include "xrelay_checksum.h"
 
@@ -241,6 +242,28 @@ static __always_inline struct outcome parse(struct frame *frame)
 	}
 	frame->plain = false;
 	return parse_any(frame);
+}
+
+/* Parses a plain frame once more, for a shortcut whose config @frame already has. */
+static __always_inline struct outcome parse_shortcut(struct frame *frame, const struct frame *plain,
+						     enum service service,
+						     struct datagram *datagram)
+{
+	struct outcome outcome;
+
+	/* An initialiser would store the volatile size. */
+	frame->ctx = plain->ctx;
+	frame->config = plain->config;
+	frame->stats = plain->stats;
+	frame->start = plain->start;
+	frame->end = plain->end;
+	frame->service = service;
+	frame->shortcut = true;
+	frame->datagram = datagram;
+	outcome = parse_udp4(frame, frame->start + ETH_HLEN, plain->size - ETH_HLEN);
+	if (likely(outcome.action == ACTION_CONTINUE))
+		datagram->now_ns = coarse_now();
+	return outcome;
 }
 
 #endif /* XRELAY_BPF_PARSE_H */

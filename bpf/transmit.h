@@ -175,7 +175,7 @@ static __always_inline bool transmit_plain(const struct frame *frame, const stru
 	long cut = datagram->offset - UDP4_OVERHEAD;
 	void *start;
 
-	if (unlikely(!xrelay_ip_is_v4(&path->peer) || load32(path->link.vlans)))
+	if (unlikely(path->peer.halves[0] || load32(path->link.vlans)))
 		return false;
 	if (cut &&
 	    unlikely(frame->config->assume_no_headroom || bpf_xdp_adjust_head(frame->ctx, cut)))

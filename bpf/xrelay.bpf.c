@@ -4,8 +4,10 @@
 #include "host.h"
 #include "parse.h"
 #include "room/rooms.h"
+#include "room/shortcut.h"
 #include "route/route.h"
 #include "transmit.h"
+#include "turn/shortcut.h"
 #include "turn/turn.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -20,6 +22,22 @@ static __always_inline int account(const struct frame *frame, struct outcome out
 	frame->stats->DROPPED_PACKETS++;
 	frame->stats->DROPPED_BYTES += frame->size;
 	return XDP_DROP;
+}
+
+/* What these send is ready to leave. */
+static __always_inline struct outcome rooms_or_turn(const struct frame *frame)
+{
+	struct outcome outcome = frame->plain ? rooms_shortcut(frame) : CONTINUE;
+
+	if (outcome.action == ACTION_HOST)
+		outcome = turn_shortcut(frame);
+	if (likely(outcome.action == ACTION_SENT))
+		return OUTCOME(SEND, outcome.reason);
+	if (outcome.action != ACTION_CONTINUE && outcome.action != ACTION_SEND)
+		return outcome;
+	outcome = outcome_unpack((__u32)rooms_run(frame->ctx, outcome_pack(outcome)));
+	return outcome.action == ACTION_HOST ? outcome_unpack((__u32)turn_run(frame->ctx)) :
+					       outcome;
 }
 
 SEC("xdp.frags")
@@ -50,9 +68,7 @@ int xrelay(struct xdp_md *ctx)
 	if (outcome.action == ACTION_HOST) {
 		__u64 irregularity = outcome.reason;
 
-		outcome = rooms_handle(&frame);
-		if (outcome.action == ACTION_HOST)
-			outcome = turn_handle(&frame);
+		outcome = rooms_or_turn(&frame);
 		if (outcome.action == ACTION_HOST && irregularity)
 			stats_add(frame.stats, irregularity, 1);
 		if (outcome.action == ACTION_HOST)

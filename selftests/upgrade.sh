@@ -80,12 +80,13 @@ program_uses() {
 	holds "any(.map_ids[]; . == $id)" bpftool prog show pinned /sys/fs/bpf/relay/prog
 }
 
-test_a_relay_without_room_maps_gains_them() {
+test_a_relay_without_the_maps_of_rooms_and_turn_gains_them() {
 	add_route
 	room_capacities 100
 	start_game --endless "${route[@]}"
-	rm /sys/fs/bpf/relay/room_*
+	rm /sys/fs/bpf/relay/{room,turn}_*
 	upgrades --rooms 50
+	program_uses turn_grant_map
 	room_capacities 50
 	program_uses room_config_map
 	program_uses room_member_map

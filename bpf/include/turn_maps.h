@@ -122,9 +122,9 @@ struct turn_grant {
 	__be16 channel;
 	/* Toward the peer. */
 	__u16 hop;
-	/* If the peer is an address of ours: its number, and whether its other ports are open. */
+	/* If the peer is an address of ours: its number, and whether only relayed ports are open. */
 	__u8 own_address;
-	__u8 own_ports_open;
+	__u8 inside_only;
 	/* What follows is for managers. */
 	__u8 kind;
 	__u8 unused[3];
@@ -207,20 +207,25 @@ static XRELAY_INLINE bool turn_is_live(const struct turn_allocation *allocation,
 	return allocation->id && allocation->expires_ns > now_ns;
 }
 
+static XRELAY_INLINE __u64 turn_key(__u64 seed, const union xrelay_ip *ip, __u64 rest)
+{
+	/* Twice, or two bits of the second half could undo one of the first. */
+	if (ip->halves[0])
+		seed = key_mix(key_mix(seed, ip->halves[0]), 0);
+	return key_mix(key_mix(seed, ip->halves[1]), rest);
+}
+
 /* Channel 0 stands for the allocation. */
 static XRELAY_INLINE __u64 turn_client_key(__u64 seed, const struct turn_flow *flow, __be16 channel)
 {
-	return key_mix(key_mix(key_mix(seed, flow->client.halves[0]), flow->client.halves[1]),
-		       flow->rest | (__u64)(__force __u16)channel << 48);
+	return turn_key(seed, &flow->client, flow->rest | (__u64)(__force __u16)channel << 48);
 }
 
 /* Port 0 stands for the permission. */
 static XRELAY_INLINE __u64 turn_peer_key(__u64 seed, __u32 allocation, const union xrelay_ip *peer,
 					 __be16 port)
 {
-	__u64 hash = key_mix(~seed, (__u64)(__force __u16)port << 32 | allocation);
-
-	return key_mix(key_mix(hash, peer->halves[0]), peer->halves[1]);
+	return turn_key(~seed, peer, (__u64)(__force __u16)port << 32 | allocation);
 }
 
 #endif /* XRELAY_TURN_MAPS_H */

@@ -25,10 +25,10 @@ struct turn_plan {
 	/* Where it goes; or, if there is a receiver, where it came from. */
 	union xrelay_ip peer;
 	__be16 peer_port;
-	/* The receiver's, or 0 for a Data indication. */
+	/* The receiver's, else the sender's; 0 for an indication. */
 	__be16 channel;
 	__u8 own_address;
-	__u8 own_ports_open;
+	__u8 inside_only;
 };
 
 /* Was what has been read of the grant not another's, which has taken its place? */
@@ -42,7 +42,7 @@ static XRELAY_INLINE void turn_plan_toward(struct turn_plan *plan, const struct 
 {
 	plan->hop = grant->hop;
 	plan->own_address = grant->own_address;
-	plan->own_ports_open = grant->own_ports_open;
+	plan->inside_only = grant->inside_only;
 }
 
 /* Finds a client's allocation; and if @channel is not 0, the peer that it is bound to. */
@@ -67,6 +67,7 @@ static XRELAY_INLINE bool turn_find_sender(const struct turn_config *config,
 	plan->peer.halves[0] = grant->peer.halves[0];
 	plan->peer.halves[1] = grant->peer.halves[1];
 	plan->peer_port = grant->peer_port;
+	plan->channel = channel;
 	turn_plan_toward(plan, grant);
 	return turn_still_granted(grant, key);
 }
@@ -100,6 +101,7 @@ static XRELAY_INLINE bool turn_find_receiver(const struct turn_config *config, _
 	return true;
 }
 
+/* A channel's was checked when it was bound. */
 static XRELAY_INLINE bool turn_port_is_open(const struct turn_config *config, __be16 port)
 {
 	return __builtin_bswap16((__force __u16)port) >= config->lowest_peer_port;
@@ -113,8 +115,8 @@ static XRELAY_INLINE __u32 turn_plan_arrival(const struct turn_config *config, _
 	    !turn_find_peer(config, 0, now_ns, plan))
 		return COUNTER_TURN_NO_PERMISSION;
 	/* Our relayed ports reach each other inside, so this one is not among them. */
-	if (!turn_port_is_open(config, plan->peer_port) ||
-	    (plan->own_address && !plan->own_ports_open && !plan->sender))
+	if ((plan->inside_only && !plan->sender) ||
+	    (!plan->channel && !turn_port_is_open(config, plan->peer_port)))
 		return COUNTER_TURN_PEER_FORBIDDEN;
 	plan->hop = plan->receiver->hop;
 	return TURN_GO;
@@ -127,12 +129,12 @@ static XRELAY_INLINE __u32 turn_plan_departure(const struct turn_config *config,
 	const union xrelay_ip *outside = &config->addresses[turn_slot_address(plan->id)].outside;
 	__u16 port = turn_slot_port(config, plan->id);
 
-	if (!turn_port_is_open(config, plan->peer_port))
+	if (!plan->channel && !turn_port_is_open(config, plan->peer_port))
 		return COUNTER_TURN_PEER_FORBIDDEN;
 	if (!plan->own_address)
 		return TURN_GO;
 	if (!turn_find_receiver(config, plan->own_address - 1, plan->peer_port, now_ns, plan))
-		return plan->own_ports_open && plan->peer_port != config->port &&
+		return !plan->inside_only && plan->peer_port != config->port &&
 				       plan->peer_port != config->other_port &&
 				       plan->peer_port != config->secure_port ?
 			       TURN_GO :
@@ -154,25 +156,37 @@ static XRELAY_INLINE __u32 turn_plan_counter(const struct turn_plan *plan, bool 
 }
 
 /* Without a lock: CPUs that meet here let a packet more through, or count one less. */
-static XRELAY_INLINE bool turn_charge(const struct turn_config *config,
-				      struct turn_traffic *traffic, __u64 length, __u64 now_ns)
+static XRELAY_INLINE bool turn_take(const struct turn_config *config, struct turn_traffic *traffic,
+				    __u64 length, __u64 now_ns)
 {
-	if (!bucket_take(&traffic->packets_full_ns, now_ns, config->packet_ns, RATE_BURST_NS) ||
-	    !bucket_take(&traffic->bytes_full_ns, now_ns, length * config->kilobyte_ns >> 10,
-			 RATE_BURST_NS))
-		return false;
-	traffic->packets++;
-	traffic->bytes += length;
-	return true;
+	return bucket_take(&traffic->packets_full_ns, now_ns, config->packet_ns, RATE_BURST_NS) &&
+	       bucket_take(&traffic->bytes_full_ns, now_ns, length * config->kilobyte_ns >> 10,
+			   RATE_BURST_NS);
 }
 
+static XRELAY_INLINE void turn_count(struct turn_traffic *traffic, __u64 length)
+{
+	traffic->packets++;
+	traffic->bytes += length;
+}
+
+/* The last step before sending. Also false if the receiver has ended since the plan was made. */
 static XRELAY_INLINE bool turn_plan_charge(const struct turn_config *config,
 					   const struct turn_plan *plan, __u64 length, __u64 now_ns)
 {
-	return (!plan->sender ||
-		turn_charge(config, &plan->sender->traffic[TURN_UP], length, now_ns)) &&
-	       (!plan->receiver ||
-		turn_charge(config, &plan->receiver->traffic[TURN_DOWN], length, now_ns));
+	struct turn_allocation *sender = plan->sender, *receiver = plan->receiver;
+
+	__asm__ __volatile__("" ::: "memory");
+	if (sender && !turn_take(config, &sender->traffic[TURN_UP], length, now_ns))
+		return false;
+	if (receiver && (receiver->id != plan->id ||
+			 !turn_take(config, &receiver->traffic[TURN_DOWN], length, now_ns)))
+		return false;
+	if (sender)
+		turn_count(&sender->traffic[TURN_UP], length);
+	if (receiver)
+		turn_count(&receiver->traffic[TURN_DOWN], length);
+	return true;
 }
 
 /* @limits are those of @kind. */

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The pipeline for frames that are not for the route protocol. */
+/* The long way of rooms, which any frame can take. */
 #ifndef XRELAY_BPF_ROOM_ROOMS_H
 #define XRELAY_BPF_ROOM_ROOMS_H
 
 #include "parse.h"
 #include "room/edgegap.h"
 #include "room/promul.h"
-#include "room/shortcut.h"
 #include "transmit.h"
 
 static __noinline int rooms_parse(struct xdp_md *ctx, const struct room_config *rooms,
@@ -81,18 +80,6 @@ __noinline int rooms_run(struct xdp_md *ctx, int result)
 	if (result >> OUTCOME_ACTION_SHIFT == ACTION_SEND && !transmit_datagram(ctx, datagram))
 		return outcome_pack(DROP(RESIZE_FAILED));
 	return result;
-}
-
-/* What is to be sent is ready to leave. */
-static __always_inline struct outcome rooms_handle(const struct frame *frame)
-{
-	struct outcome outcome = frame->plain ? shortcut_handle(frame) : CONTINUE;
-
-	if (likely(outcome.action == ACTION_SENT))
-		return OUTCOME(SEND, outcome.reason);
-	if (outcome.action != ACTION_CONTINUE && outcome.action != ACTION_SEND)
-		return outcome;
-	return outcome_unpack((__u32)rooms_run(frame->ctx, outcome_pack(outcome)));
 }
 
 #endif /* XRELAY_BPF_ROOM_ROOMS_H */

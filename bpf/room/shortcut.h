@@ -52,21 +52,11 @@ static __always_inline struct outcome shortcut_for(const struct frame *plain,
 	struct outcome outcome;
 	struct frame frame;
 
-	/* An initialiser would store the volatile size. */
-	frame.ctx = plain->ctx;
-	frame.config = plain->config;
-	frame.stats = plain->stats;
-	frame.start = plain->start;
-	frame.end = plain->end;
-	frame.service = SERVICE_ROOMS;
-	frame.shortcut = true;
 	frame.rooms = rooms;
-	frame.datagram = &datagram;
 	frame.target = &target;
-	outcome = parse_udp4(&frame, frame.start + ETH_HLEN, plain->size - ETH_HLEN);
+	outcome = parse_shortcut(&frame, plain, SERVICE_ROOMS, &datagram);
 	if (unlikely(outcome.action != ACTION_CONTINUE))
 		return outcome;
-	datagram.now_ns = coarse_now();
 	if (port == SHORTCUT_OTHER)
 		outcome = promul_handle(&frame, &datagram);
 	else
@@ -76,7 +66,7 @@ static __always_inline struct outcome shortcut_for(const struct frame *plain,
 }
 
 /* CONTINUE and SEND are for rooms_run() to finish. */
-static __always_inline struct outcome shortcut_handle(const struct frame *frame)
+static __always_inline struct outcome rooms_shortcut(const struct frame *frame)
 {
 	const struct room_config *rooms = map_only_value(&room_config_map);
 	const struct udp4_headers *headers = frame->start + ETH_HLEN;

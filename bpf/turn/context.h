@@ -13,6 +13,8 @@
 struct turn_scratch {
 	struct datagram datagram;
 	struct turn_flow flow;
+	/* For us to relay, or for the first buffer of its frame. */
+	bool too_large;
 	/* What a client's message says: a channel or a peer, and which of its bytes are data. */
 	union xrelay_ip peer;
 	__be16 peer_port;

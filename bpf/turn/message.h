@@ -119,27 +119,36 @@ static __always_inline struct outcome turn_read_send(const struct turn_scratch *
 	return CONTINUE;
 }
 
+static __always_inline struct outcome turn_read_channel_data(struct turn_scratch *scratch,
+							     const __u8 *heading)
+{
+	scratch->channel = load16(heading);
+	scratch->data_offset = TURN_CHANNEL_HEADER;
+	scratch->data_length = stun_get16(heading + 2);
+	return TURN_CHANNEL_HEADER + scratch->data_length <= scratch->datagram.length ?
+		       CONTINUE :
+		       DROP(TURN_MALFORMED);
+}
+
 /* CONTINUE if it is data to relay, which @scratch then describes. */
 static __always_inline struct outcome turn_read_message(struct xdp_md *ctx,
 							struct turn_scratch *scratch)
 {
-	__u8 *message = map_only_value(&resize_map);
+	const __u8 *heading = xdp_start(ctx) + (scratch->datagram.offset & 0x7f);
 	__u64 size = scratch->datagram.length, last = size - 1;
+	__u8 *message;
 
-	if (!message || size < TURN_CHANNEL_HEADER)
+	if (size < TURN_CHANNEL_HEADER || (void *)heading + TURN_CHANNEL_HEADER > xdp_end(ctx))
 		return DROP(TURN_MALFORMED);
+	if (turn_is_channel(heading[0]))
+		return turn_read_channel_data(scratch, heading);
+	message = map_only_value(&resize_map);
 	barrier_var(last);
-	if (last >= TURN_MAX_DATAGRAM)
-		return turn_pass_request();
-	if (bpf_xdp_load_bytes(ctx, scratch->datagram.offset, message, last + 1))
+	if (scratch->too_large || last >= TURN_MAX_DATAGRAM)
+		return stun_get16(heading) == STUN_SEND_INDICATION ? turn_pass_data() :
+								     turn_pass_request();
+	if (!message || bpf_xdp_load_bytes(ctx, scratch->datagram.offset, message, last + 1))
 		return DROP(TURN_MALFORMED);
-	if (turn_is_channel(message[0])) {
-		scratch->channel = load16(message);
-		scratch->data_offset = TURN_CHANNEL_HEADER;
-		scratch->data_length = stun_get16(message + 2);
-		return TURN_CHANNEL_HEADER + scratch->data_length <= size ? CONTINUE :
-									    DROP(TURN_MALFORMED);
-	}
 	if (size < STUN_HEADER_SIZE || !stun_header_is_sound(message, size) ||
 	    stun_get16(message) & STUN_SUCCESS)
 		return DROP(TURN_MALFORMED);

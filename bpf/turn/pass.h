@@ -44,8 +44,11 @@ static __always_inline bool turn_may_pass(const struct turn_config *config,
 static __always_inline bool turn_client_is_sound(const struct turn_config *config,
 						 const struct udp_path *path)
 {
-	return path->peer_port && !(path->link.peer_mac[0] & 1) &&
-	       xrelay_ip_is_remote(&path->peer) && !xrelay_ip_equal(&path->peer, &path->local);
+	for (int i = 0; i < TURN_MAX_ADDRESSES; i++)
+		if (xrelay_ip_equal(&path->peer, &config->addresses[i].bound) ||
+		    xrelay_ip_equal(&path->peer, &config->addresses[i].outside))
+			return false;
+	return path->peer_port && !(path->link.peer_mac[0] & 1) && xrelay_ip_is_remote(&path->peer);
 }
 
 /*

@@ -39,7 +39,7 @@ static __always_inline struct outcome turn_carry_out(const struct turn_config *c
 						      &plan->receiver->traffic[TURN_DOWN];
 
 	turn_write_prefix(scratch, plan);
-	if (datagram->length > TURN_MAX_DATAGRAM - TURN_MAX_PREFIX ||
+	if (scratch->too_large ||
 	    !turn_address(config, plan, datagram,
 			  scratch->prefix_size + scratch->data_length + turn_padding(scratch)))
 		return turn_may_pass(config, traffic, datagram->now_ns) ? PASS(TURN_DATA_PASSED) :
@@ -120,8 +120,12 @@ __noinline int turn_rewrite(struct xdp_md *ctx)
 	if (!config || !scratch)
 		return false;
 	end = scratch->data_offset + scratch->data_length;
-	if (!turn_discount(ctx, datagram, 0, scratch->data_offset) ||
-	    !turn_discount(ctx, datagram, end, datagram->length - end))
+	if (scratch->channel)
+		datagram->sum += checksum_negate(scratch->channel + bpf_htons(scratch->data_length),
+						 1);
+	else if (!turn_discount(ctx, datagram, 0, scratch->data_offset))
+		return false;
+	if (!turn_discount(ctx, datagram, end, datagram->length - end))
 		return false;
 	datagram->offset += scratch->data_offset;
 	datagram->length = scratch->data_length;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * ChannelData in a plain frame, between a client and a peer on plain IPv4, which is
+ * ChannelData in a plain frame, between two ends on plain IPv4, which is
  * nearly every packet of a call. Parser and rules are those of the long way, compiled
  * once more so that offsets and family are constants and nothing needs memory. For
  * anything else it says LONG_WAY before it has changed anything.
@@ -24,7 +24,29 @@ static __always_inline struct outcome turn_shortcut_send(const struct frame *fra
 	if (unlikely(!turn_plan_charge(frame->turn, plan, length, datagram->now_ns)))
 		return DROP(TURN_RATE);
 	transmit_count(frame->stats, UDP4_OVERHEAD + datagram->length);
-	return OUTCOME(SEND, turn_plan_counter(plan, true));
+	return OUTCOME(SENT, turn_plan_counter(plan, true));
+}
+
+/* Given a plan that ends at a client, and a datagram that is bare data. */
+static __always_inline struct outcome turn_shortcut_to_client(const struct frame *frame,
+							      const struct turn_plan *plan)
+{
+	struct datagram *datagram = frame->datagram;
+	__u64 length = datagram->length;
+	__u32 heading = plan->channel | bpf_htons(length) << 16;
+	struct outcome outcome;
+	void *message;
+
+	if (unlikely(!plan->channel))
+		return LONG_WAY;
+	datagram->offset -= TURN_CHANNEL_HEADER;
+	datagram->length += TURN_CHANNEL_HEADER;
+	datagram->sum += heading;
+	outcome = turn_shortcut_send(frame, plan, length);
+	message = xdp_start(frame->ctx) + UDP4_OVERHEAD;
+	if (outcome.action == ACTION_SENT && message + TURN_CHANNEL_HEADER <= xdp_end(frame->ctx))
+		store32(message, heading);
+	return outcome;
 }
 
 static __always_inline struct outcome turn_shortcut_up(const struct frame *frame)
@@ -42,66 +64,45 @@ static __always_inline struct outcome turn_shortcut_up(const struct frame *frame
 	datagram->sum += checksum_negate(load32(message), 1);
 	turn_flow_of(&flow, datagram, TURN_UDP);
 	if (unlikely(!turn_find_sender(frame->turn, &flow, load16(message), datagram->now_ns,
-				       &plan) ||
-		     plan.own_address || turn_plan_departure(frame->turn, datagram->now_ns, &plan)))
+				       &plan)))
 		return LONG_WAY;
-	return turn_shortcut_send(frame, &plan, datagram->length);
+	if (likely(!plan.own_address))
+		return turn_shortcut_send(frame, &plan, datagram->length);
+	if (turn_plan_departure(frame->turn, datagram->now_ns, &plan) || !plan.receiver)
+		return LONG_WAY;
+	return turn_shortcut_to_client(frame, &plan);
 }
 
 static __always_inline struct outcome turn_shortcut_down(const struct frame *frame)
 {
-	struct datagram *datagram = frame->datagram;
-	__u64 length = datagram->length;
-	struct outcome outcome;
+	const struct datagram *datagram = frame->datagram;
 	struct turn_plan plan;
-	void *message;
-	__u32 heading;
 
 	plan.sender = NULL;
 	words_copy(&plan.peer, &datagram->path.peer, sizeof(plan.peer));
 	plan.peer_port = datagram->path.peer_port;
 	if (unlikely(!turn_find_receiver(frame->turn, datagram->address, datagram->path.local_port,
 					 datagram->now_ns, &plan) ||
-		     turn_plan_arrival(frame->turn, datagram->now_ns, &plan) || !plan.channel))
+		     turn_plan_arrival(frame->turn, datagram->now_ns, &plan)))
 		return LONG_WAY;
-	heading = plan.channel | bpf_htons(length) << 16;
-	datagram->offset -= TURN_CHANNEL_HEADER;
-	datagram->length += TURN_CHANNEL_HEADER;
-	datagram->sum += heading;
-	outcome = turn_shortcut_send(frame, &plan, length);
-	message = xdp_start(frame->ctx) + UDP4_OVERHEAD;
-	if (outcome.action == ACTION_SEND && message + TURN_CHANNEL_HEADER <= xdp_end(frame->ctx))
-		store32(message, heading);
-	return outcome;
+	return turn_shortcut_to_client(frame, &plan);
 }
 
-/* A function of its own, so that it costs routes and rooms no registers. */
-static __noinline int turn_shortcut(struct xdp_md *ctx, const struct turn_config *turn,
-				    const struct xrelay_config *config, struct xrelay_stats *stats)
+static __always_inline struct outcome turn_shortcut(const struct frame *plain)
 {
-	struct udp4_headers *headers = xdp_start(ctx) + ETH_HLEN;
+	const struct turn_config *turn = map_only_value(&turn_config_map);
 	struct datagram datagram;
 	struct outcome outcome;
 	struct frame frame;
 
-	frame.ctx = ctx;
-	frame.config = config;
-	frame.stats = stats;
-	frame.start = xdp_start(ctx);
-	frame.end = xdp_end(ctx);
-	frame.service = SERVICE_TURN;
-	frame.shortcut = true;
+	if (!turn || !turn->port)
+		return FOR_HOST;
 	frame.turn = turn;
-	frame.datagram = &datagram;
-	if ((void *)(headers + 1) > frame.end)
-		return outcome_pack(FOR_HOST);
-	outcome = parse_udp4(&frame, headers, bpf_ntohs(headers->ip.tot_len));
+	outcome = parse_shortcut(&frame, plain, SERVICE_TURN, &datagram);
 	if (unlikely(outcome.action != ACTION_CONTINUE))
-		return outcome_pack(outcome);
-	datagram.now_ns = coarse_now();
-	if (datagram.path.local_port == turn->port)
-		return outcome_pack(turn_shortcut_up(&frame));
-	return outcome_pack(turn_shortcut_down(&frame));
+		return outcome;
+	return datagram.path.local_port == turn->port ? turn_shortcut_up(&frame) :
+							turn_shortcut_down(&frame);
 }
 
 #endif /* XRELAY_BPF_TURN_SHORTCUT_H */

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The pipeline of STUN and TURN. Like that of rooms, it has a long way and a shortcut. */
+/* The long way of STUN and TURN, which any frame can take. */
 #ifndef XRELAY_BPF_TURN_TURN_H
 #define XRELAY_BPF_TURN_TURN_H
 
+#include "parse.h"
 #include "turn/message.h"
 #include "turn/relay.h"
-#include "turn/shortcut.h"
 
-/* The host puts together what is in pieces, and the daemon then has it. */
+/* The host puts fragments together, and the daemon then has them. */
 static __noinline int turn_parse(struct xdp_md *ctx, const struct turn_config *turn,
 				 struct datagram *datagram)
 {
@@ -19,9 +19,10 @@ static __noinline int turn_parse(struct xdp_md *ctx, const struct turn_config *t
 			       .service = SERVICE_TURN };
 	struct outcome outcome = parse(&frame);
 
-	if (outcome.reason == COUNTER_DROP_FRAGMENT || outcome.reason == COUNTER_MULTI_BUFFER ||
-	    outcome.reason == COUNTER_DROP_LARGE_IP_HEADER)
+	if (outcome.reason == COUNTER_DROP_FRAGMENT)
 		return outcome_pack(FOR_HOST);
+	if (outcome.reason == COUNTER_MULTI_BUFFER)
+		return outcome_pack(CONTINUE);
 	return outcome_pack(outcome);
 }
 
@@ -29,19 +30,22 @@ static __always_inline struct outcome turn_decide(struct xdp_md *ctx,
 						  const struct turn_config *config,
 						  struct turn_scratch *scratch)
 {
-	struct outcome outcome = outcome_unpack((__u32)turn_parse(ctx, config, &scratch->datagram));
-	__be16 port = scratch->datagram.path.local_port;
+	struct datagram *datagram = &scratch->datagram;
+	struct outcome outcome = outcome_unpack((__u32)turn_parse(ctx, config, datagram));
+	__be16 port = datagram->path.local_port;
 
 	if (outcome.action != ACTION_CONTINUE)
 		return outcome;
-	scratch->datagram.now_ns = coarse_now();
+	datagram->now_ns = coarse_now();
+	scratch->too_large = datagram->length > TURN_MAX_DATAGRAM - TURN_MAX_PREFIX ||
+			     datagram->offset + datagram->length >
+				     (__u64)(xdp_end(ctx) - xdp_start(ctx));
 	scratch->peer_port = 0;
 	scratch->channel = 0;
 	scratch->data_offset = 0;
 	if (turn_is_relayed_port(config, bpf_ntohs(port)))
 		return outcome_unpack((__u32)turn_from_peer());
-	turn_flow_of(&scratch->flow, &scratch->datagram,
-		     port == config->secure_port ? TURN_DTLS : TURN_UDP);
+	turn_flow_of(&scratch->flow, datagram, port == config->secure_port ? TURN_DTLS : TURN_UDP);
 	if (port == config->secure_port)
 		return turn_pass_request();
 	outcome = turn_read_message(ctx, scratch);
@@ -58,7 +62,7 @@ __noinline int turn_run(struct xdp_md *ctx)
 	struct turn_scratch *scratch = map_only_value(&turn_scratch_map);
 	int result;
 
-	if (!config || !scratch)
+	if (!config || !config->port || !scratch)
 		return outcome_pack(FOR_HOST);
 	result = outcome_pack(turn_decide(ctx, config, scratch));
 	if (result >> OUTCOME_ACTION_SHIFT == ACTION_PASS && !turn_daemon_listens(ctx))
@@ -69,21 +73,6 @@ __noinline int turn_run(struct xdp_md *ctx)
 	    !transmit_datagram(ctx, &scratch->datagram))
 		return outcome_pack(DROP(RESIZE_FAILED));
 	return result;
-}
-
-/* What is to be sent is ready to leave. */
-static __always_inline struct outcome turn_handle(const struct frame *frame)
-{
-	const struct turn_config *turn = map_only_value(&turn_config_map);
-	int result = outcome_pack(CONTINUE);
-
-	if (!turn || !turn->port)
-		return FOR_HOST;
-	if (frame->plain)
-		result = turn_shortcut(frame->ctx, turn, frame->config, frame->stats);
-	if (result == outcome_pack(CONTINUE))
-		result = turn_run(frame->ctx);
-	return outcome_unpack((__u32)result);
 }
 
 /* For dedicated mode: the daemon's streams, and its datagrams that come in pieces. */

@@ -12,6 +12,11 @@ struct feed_head {
 };
 
 /* What tells the frames of two rooms or allocations apart. The last replaces the sender's address. */
-enum feed_room_field { FEED_ADDRESS_ONLY, FEED_EDGEGAP_SESSION, FEED_PROMUL_SEQUENCE, FEED_RELAYED_PORT };
+enum feed_room_field {
+	FEED_ADDRESS_ONLY,
+	FEED_EDGEGAP_SESSION,
+	FEED_PROMUL_SEQUENCE,
+	FEED_RELAYED_PORT
+};
 
 #endif /* XRELAY_BENCH_FEEDER_H */

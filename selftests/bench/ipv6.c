@@ -16,7 +16,8 @@ union xrelay_ip widen(__be32 address, bool ipv6)
 
 void frame_widen(struct frame *frame)
 {
-	const union xrelay_ip ends[] = { widen(frame->ip.saddr, true), widen(frame->ip.daddr, true) };
+	const union xrelay_ip ends[] = { widen(frame->ip.saddr, true),
+					 widen(frame->ip.daddr, true) };
 	struct ip6_hdr ip = { .ip6_flow = htonl(6 << 28),
 			      .ip6_plen = frame->udp.len,
 			      .ip6_nxt = IPPROTO_UDP,

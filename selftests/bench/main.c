@@ -123,7 +123,8 @@ static void print_turn(struct target *target, bool counting, char **counts)
 		target->allocations.ipv6 = row->ipv6;
 		for (char **count = counts; *count; count++) {
 			allocations_make(&target->allocations, strtoul(*count, NULL, 10));
-			printf("%9.0f", measure(feeder, target, (struct load){ row->load, SMALL, 0 }, counting));
+			printf("%9.0f", measure(feeder, target,
+						(struct load){ row->load, SMALL, 0 }, counting));
 		}
 		printf("\n");
 		fflush(stdout);
@@ -165,8 +166,9 @@ int main(int argc, char **argv)
 	if (argc == 2 && !strcmp(argv[1], "hash"))
 		return printf("%.0f\n", measure_hash()) < 0;
 	if (argc < 5 || sodium_init() < 0)
-		errx(2, "usage: bench hash\n"
-			"   or: bench instructions|time|fill PINS basic|advanced|rooms|turn COUNT...");
+		errx(2,
+		     "usage: bench hash\n"
+		     "   or: bench instructions|time|fill PINS basic|advanced|rooms|turn COUNT...");
 	counting = !strcmp(argv[1], "instructions");
 	rooms = !strcmp(argv[3], "rooms");
 	target_open(&target, argv[2], !strcmp(argv[3], "advanced"));

@@ -52,6 +52,8 @@ case ${3:-} in
 --guest)
 	measure 'Guest instructions a packet, with the module' instructions basic --crypto module
 	measure 'Guest instructions a packet in rooms' instructions rooms --crypto module
+	sessions=(10 16000)
+	measure 'Guest instructions a packet in TURN' instructions turn --crypto module
 	sessions=(100000)
 	measure 'Memory of the maps of rooms' fill rooms --crypto module
 	sessions=(1000)
@@ -65,6 +67,8 @@ case ${3:-} in
 	echo "The module's hash adds $("$build/bench/bench" hash) ns to a forwarded packet or a ping."
 	measure 'Native nanoseconds a packet, with portable crypto' time basic --crypto portable
 	measure 'Native nanoseconds a packet in rooms' time rooms --crypto portable
+	sessions=(10 16000)
+	measure 'Native nanoseconds a packet in TURN' time turn --crypto portable
 	measure_commands
 	;;
 *)

@@ -32,7 +32,8 @@ void allocations_open(struct allocations *allocations, const char *pins)
 					    .answer_ns = 1,
 					    .all_answers_ns = 1,
 					    .seed = 1,
-					    .addresses = { { four, four, 1, 0, {} }, { six, six, 2, 0, {} } } };
+					    .addresses = { { four, four, 1, 0, {} },
+							   { six, six, 2, 0, {} } } };
 	struct turn_hop *hop;
 
 	seeder_open(&allocations->seeder, pins, &config);
@@ -50,7 +51,8 @@ static void make_one(const struct allocations *allocations, __u32 number)
 					.server_port = htons(SERVER_PORT),
 					.address = ipv6 };
 	const struct turn_allocation *allocation =
-		seed_allocation(seeder, ipv6, BENCH_FIRST_RELAYED_PORT + number, &flow, HOP, UINT64_MAX);
+		seed_allocation(seeder, ipv6, BENCH_FIRST_RELAYED_PORT + number, &flow, HOP,
+				UINT64_MAX);
 	struct turn_grant grant = { .expires_ns = UINT64_MAX,
 				    .peer = widen(htonl(bench_server_address(0)), ipv6),
 				    .peer_port = htons(BENCH_SERVER_PORT),
@@ -63,8 +65,9 @@ static void make_one(const struct allocations *allocations, __u32 number)
 	grant.own_address = 1 + ipv6;
 	for (int back = 0; back < 2; back++) {
 		grant.channel = htons(back ? PREVIOUS_CHANNEL : NEXT_CHANNEL);
-		grant.peer_port = htons(BENCH_FIRST_RELAYED_PORT +
-					(number + (back ? allocations->count - 1 : 1)) % allocations->count);
+		grant.peer_port =
+			htons(BENCH_FIRST_RELAYED_PORT +
+			      (number + (back ? allocations->count - 1 : 1)) % allocations->count);
 		seed_grant(seeder, allocation, grant);
 	}
 }
@@ -90,8 +93,9 @@ static size_t head_of(__u8 *packet, struct load load, const union xrelay_ip *pee
 	size_t size;
 
 	if (load.kind == LOAD_TURN_CHANNEL || load.kind == LOAD_TURN_HAIRPIN) {
-		store32(packet, stun_heading(load.kind == LOAD_TURN_CHANNEL ? PEER_CHANNEL : NEXT_CHANNEL,
-					     load.payload));
+		store32(packet,
+			stun_heading(load.kind == LOAD_TURN_CHANNEL ? PEER_CHANNEL : NEXT_CHANNEL,
+				     load.payload));
 		return TURN_CHANNEL_HEADER;
 	}
 	size = turn_write_indication(packet, peer, htons(BENCH_SERVER_PORT), load.payload);
@@ -111,7 +115,8 @@ void allocations_frame(const struct allocations *allocations, struct load load, 
 
 	if (load_is_from_peer(load)) {
 		/* No channel is bound to the peer's next port. */
-		from = host_make(bench_server_address(0), BENCH_SERVER_PORT + (load.kind == LOAD_TURN_DATA));
+		from = host_make(bench_server_address(0),
+				 BENCH_SERVER_PORT + (load.kind == LOAD_TURN_DATA));
 		to = relay_host(BENCH_FIRST_RELAYED_PORT + number);
 	} else {
 		head = head_of(packet, load, &peer);

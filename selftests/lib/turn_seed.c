@@ -22,8 +22,8 @@ void seeder_open(struct turn_seeder *seeder, const char *pins, const struct turn
 	seeder_write_config(seeder);
 }
 
-static void put(const struct turn_seeder *seeder, struct turn_grant grant, enum turn_grant_kind kind,
-		__u64 key)
+static void put(const struct turn_seeder *seeder, struct turn_grant grant,
+		enum turn_grant_kind kind, __u64 key)
 {
 	grant.key = key;
 	grant.kind = kind;

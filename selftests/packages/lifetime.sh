@@ -112,6 +112,18 @@ serve_rooms() {
 	holds 'length == 1' room list
 }
 
+serve_turn() {
+	printf 'XRELAY_TURN_OPTIONS=--address 192.0.2.1 --realm turn.test\r\nXRELAY_TURN_SECRET=example\r\n' >/etc/xrelay/turn.env
+	systemctl enable --now xrelay-turn@eth0
+	dpkg -i /srv/second/xrelay-turn_*.deb
+	logged 2 'ready, with 0 allocations'
+	systemctl reload xrelay-turn@eth0
+	logged 1 reloaded
+	[ "$(cat /proc/sys/net/ipv4/ip_local_reserved_ports)" = 49152-65535 ]
+	ip netns exec client bash -c 'printf "\0\1\0\0\x21\x12\xa4\x42transaction1" >/dev/udp/192.0.2.1/3478; sleep 2'
+	holds '.counters.turn_binding_answered == 1' stats
+}
+
 rejected_signature() {
 	systemctl stop xrelay@eth0
 	xrelay-loader unload
@@ -129,7 +141,7 @@ rejected_signature() {
 purge() {
 	ip netns delete xrelay
 	xrelay-tunnel --version
-	dpkg --purge xrelay-rooms xrelay-agent xrelay xrelay-dkms xrelay-tunnel libxrelay-dev libxrelay0
+	dpkg --purge xrelay-turn xrelay-rooms xrelay-agent xrelay xrelay-dkms xrelay-tunnel libxrelay-dev libxrelay0
 	[ -e /etc/xrelay/backend.env ]
 	dpkg --purge xrelay-backend
 	[[ $(ip link show eth0) != *xdp* ]]
@@ -148,6 +160,7 @@ add_ends
 upgrade_under_traffic
 join_a_fleet
 serve_rooms
+serve_turn
 rejected_signature
 purge
 set +x

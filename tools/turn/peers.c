@@ -84,9 +84,11 @@ bool peer_judge(__u32 allocation, struct turn_grant *grant)
 	const struct peer_rule *rule = rule_for(peer);
 	struct route route;
 
+	if (grant->channel && !turn_port_is_open(&config, grant->peer_port))
+		return false;
 	grant->hop = 0;
 	grant->own_address = own_address(peer);
-	grant->own_ports_open = opens_this_host(rule);
+	grant->inside_only = grant->own_address && !opens_this_host(rule);
 	if (grant->own_address)
 		return true;
 	if (is_among(&nobody, peer) ||
@@ -97,6 +99,6 @@ bool peer_judge(__u32 allocation, struct turn_grant *grant)
 	if (route.type == RTN_UNICAST)
 		return true;
 	/* A route may yet come. Without one, loopback is known by its look. */
-	return grant->own_ports_open ||
+	return opens_this_host(rule) ||
 	       (route.type == RTN_UNSPEC && !ip_is_loopback((const struct in6_addr *)peer));
 }

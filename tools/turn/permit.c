@@ -73,8 +73,7 @@ enum stun_code method_channel_bind(struct request *request)
 	    (down && down->value.channel != load16(number)))
 		return STUN_BAD_REQUEST;
 	if (!turn_port_is_open(&config, port) || !peer_judge(allocation->book.allocation, &grant) ||
-	    (grant.own_address && !grant.own_ports_open &&
-	     !turn_is_relayed_port(&config, ntohs(port))))
+	    (grant.inside_only && !turn_is_relayed_port(&config, ntohs(port))))
 		return STUN_FORBIDDEN;
 	if (!grants_have_room(allocation, !grant_for_peer(allocation, &grant.peer, 0), !up) ||
 	    !grant_channel(allocation, &grant, port, load16(number)))
