@@ -129,8 +129,9 @@ __noinline int turn_rewrite(struct xdp_md *ctx)
 		return false;
 	datagram->offset += scratch->data_offset;
 	datagram->length = scratch->data_length;
-	size = scratch->prefix_size;
-	if (!size || size > TURN_MAX_PREFIX)
+	size = scratch->prefix_size - 1L;
+	barrier_var(size);
+	if (size++ >= TURN_MAX_PREFIX)
 		return true;
 	if (datagram->offset < size) {
 		if (!resize_frame(ctx, config, datagram->offset, size, datagram->length))
