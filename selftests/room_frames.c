@@ -9,23 +9,6 @@
 
 ROOM_FIXTURE(frames)
 
-/* Takes one digit off a number that counts through every combination. */
-static unsigned int digit(unsigned int *number, unsigned int base)
-{
-	unsigned int value = *number % base;
-
-	*number /= base;
-	return value;
-}
-
-static void set_device(struct rig *t, bool no_headroom, bool gateway)
-{
-	t->relay.config.assume_no_headroom = no_headroom;
-	t->relay.config.use_gateway = gateway;
-	random_fill(&t->relay.random, t->relay.config.gateway_mac, ETH_ALEN);
-	relay_apply(&t->relay);
-}
-
 RELAY_TEST(frames, every_byte_is_right_on_every_kind_of_link)
 {
 	struct rig *t = &self->rig;
@@ -42,7 +25,7 @@ RELAY_TEST(frames, every_byte_is_right_on_every_kind_of_link)
 		length += 2UL * random_below(random, random_below(random, 2) ? 593 : 8);
 		trial.from = random_path(random, from_ipv6, digit(&rest, 3));
 		trial.to = random_path(random, to_ipv6, digit(&rest, 3));
-		set_device(t, no_headroom, gateway);
+		rig_set_device(t, no_headroom, gateway);
 		trial_set_up(t, &trial, traffic, packet_random(random, length));
 		ASSERT_TRUE(trial_run(t, &trial, traffic, rest, padding))
 		{
@@ -270,25 +253,6 @@ RELAY_TEST(frames, the_rest_is_the_hosts_or_in_dedicated_mode_nobodys)
 	EXPECT_EQ(XDP_TX, relay_forward(r, ROUTE_CLIENT_TO_SERVER, 1, 100));
 }
 
-/* The one counter that has risen, besides those of packets and bytes; or -1. */
-static int only_reason(const struct relay *r)
-{
-	int reason = -1;
-
-	for (int i = COUNTER_BYTES_RECEIVED + 1; i < XRELAY_COUNTER_SLOTS; i++) {
-		if (!r->changes[i] || i == COUNTER_DROPPED_PACKETS || i == COUNTER_DROPPED_BYTES)
-			continue;
-		/* The host's fragments and options are noted as such, too. */
-		if (r->changes[COUNTER_HOST_PASSED] &&
-		    (i == COUNTER_DROP_FRAGMENT || i == COUNTER_DROP_LARGE_IP_HEADER))
-			continue;
-		if (reason >= 0 || r->changes[i] > 1)
-			return -1;
-		reason = i;
-	}
-	return reason;
-}
-
 RELAY_TEST(frames, junk_is_counted_once_and_draws_nothing_larger)
 {
 	static const __u16 ports[] = { HOST_PORT, PLAYER_PORT, PROMUL_PORT, FIRST_ROOM_PORT };
@@ -305,19 +269,16 @@ RELAY_TEST(frames, junk_is_counted_once_and_draws_nothing_larger)
 		from.local_port = htons(ports[random_below(random, 4)]);
 		junk.bytes[8] %= 4;
 		frame_from(&r->in, &from, &junk);
-		if (!whole && random_below(random, 4))
-			r->in.bytes[random_below(random, path_payload_offset(&from))] ^=
-				1 << random_below(random, 8);
-		else if (!whole)
-			r->in.size = ETH_HLEN + random_below(random, r->in.size - ETH_HLEN);
+		if (!whole)
+			frame_mangle(&r->in, &from, random);
 		ASSERT_LE(0, rig_run(t));
-		ASSERT_LE(0, only_reason(r))
+		ASSERT_LE(0, relay_only_reason(r))
 		{
 			TH_LOG("frame %d", i);
 		}
 		ASSERT_TRUE(r->changes[COUNTER_HOST_PASSED] ?
 				    !whole && r->verdict == XDP_PASS :
-				    OUTCOME(r, r->verdict, only_reason(r)));
+				    OUTCOME(r, r->verdict, relay_only_reason(r)));
 		if (r->verdict == XDP_TX) {
 			ASSERT_LE(r->out.size, r->in.size);
 			answers++;

@@ -318,6 +318,25 @@ bool relay_outcome(const struct relay *relay, int verdict, const int *counters)
 	return right;
 }
 
+int relay_only_reason(const struct relay *relay)
+{
+	int reason = -1;
+
+	for (int i = COUNTER_BYTES_RECEIVED + 1; i < XRELAY_COUNTER_SLOTS; i++) {
+		if (!relay->changes[i] || i == COUNTER_DROPPED_PACKETS ||
+		    i == COUNTER_DROPPED_BYTES)
+			continue;
+		/* The host's fragments and options are noted as such, too. */
+		if (relay->changes[COUNTER_HOST_PASSED] &&
+		    (i == COUNTER_DROP_FRAGMENT || i == COUNTER_DROP_LARGE_IP_HEADER))
+			continue;
+		if (reason >= 0 || relay->changes[i] > 1)
+			return -1;
+		reason = i;
+	}
+	return reason;
+}
+
 bool relay_sent_as(const struct relay *relay, const struct host *from, __be32 apparent,
 		   const struct host *to, struct route_packet packet, bool checksum)
 {

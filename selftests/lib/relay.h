@@ -69,6 +69,8 @@ struct route_packet make_session_packet(struct relay *relay, enum route_type typ
 					size_t body);
 bool travels_to_server(enum route_type type);
 
+/* The one counter that has risen, besides those of packets and bytes; or -1. */
+int relay_only_reason(const struct relay *relay);
 /* Shows both if they differ. */
 bool frames_equal(const struct frame *got, const struct frame *expected);
 

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "clock.h"
+#include "random.h"
 #include "room.h"
 
 static int pin_open(const char *name)
@@ -84,6 +85,14 @@ void rig_apply(struct rig *rig)
 	if (!rig->daemon_is_dead)
 		rig->config.daemon_seen_ns = monotonic_ns();
 	map_write(rig->configs, &(__u32){ 0 }, &rig->config);
+	relay_apply(&rig->relay);
+}
+
+void rig_set_device(struct rig *rig, bool no_headroom, bool gateway)
+{
+	rig->relay.config.assume_no_headroom = no_headroom;
+	rig->relay.config.use_gateway = gateway;
+	random_fill(&rig->relay.random, rig->relay.config.gateway_mac, ETH_ALEN);
 	relay_apply(&rig->relay);
 }
 

@@ -100,6 +100,7 @@ void rig_empty(struct rig *rig);
 void rig_reset(struct rig *rig);
 /* Writes both configurations. */
 void rig_apply(struct rig *rig);
+void rig_set_device(struct rig *rig, bool no_headroom, bool gateway);
 /* Refills every stranger's bucket, and sets when the one that they share is full. */
 void rig_set_strangers(struct rig *rig, __u32 kind, __u64 all_full_ns);
 __u64 rig_strangers(const struct rig *rig, __u32 kind);

@@ -90,10 +90,33 @@ void trial_set_up(struct rig *t, struct trial *trial, enum traffic traffic, stru
 		set_up_promul(t, trial, traffic, data);
 }
 
-static void pad(struct rig *t, size_t padding)
+void frame_mangle(struct frame *frame, const struct udp_path *path, __u64 *random)
 {
-	random_fill(&t->relay.random, t->relay.in.bytes + t->relay.in.size, padding);
-	t->relay.in.size += padding;
+	if (random_below(random, 4))
+		frame->bytes[random_below(random, path_payload_offset(path))] ^=
+			1 << random_below(random, 8);
+	else
+		frame->size = ETH_HLEN + random_below(random, frame->size - ETH_HLEN);
+}
+
+bool rig_send_as(struct rig *t, const struct udp_path *from, const struct packet *packet,
+		 enum checksum checksum, size_t victim, size_t padding)
+{
+	struct frame *in = &t->relay.in;
+	__u8 *check = in->bytes + UDP_CHECK(from);
+	__u16 partial = path_pseudo_sum(from, packet->length);
+	bool whole;
+
+	frame_from(in, from, packet);
+	if (checksum == ZERO || checksum == PARTIAL)
+		store16(check, checksum == ZERO ? 0 : partial);
+	whole = load16(check) && load16(check) != partial;
+	if (whole && checksum == DAMAGED)
+		in->bytes[path_payload_offset(from) + victim] ^= 1;
+	random_fill(&t->relay.random, in->bytes + in->size, padding);
+	in->size += padding;
+	rig_run(t);
+	return whole;
 }
 
 /* Damage is one bit, changed after the sum was made. It must leave with the undamaged sum. */
@@ -101,27 +124,22 @@ bool trial_run(struct rig *t, const struct trial *trial, enum traffic traffic,
 	       enum checksum checksum, size_t padding)
 {
 	struct relay *r = &t->relay;
-	__u8 *check = r->in.bytes + UDP_CHECK(&trial->from);
-	__u16 partial = path_pseudo_sum(&trial->from, trial->in.length);
 	__u64 sent_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
 	size_t from_end = traffic == PROBE ? 5 : 1;
 	struct frame expected;
-	bool carried, damaged;
+	bool carried;
 
-	frame_from(&r->in, &trial->from, &trial->in);
-	if (checksum == ZERO || checksum == PARTIAL)
-		store16(check, checksum == ZERO ? 0 : partial);
-	carried = traffic <= PROBE && load16(check) && load16(check) != partial;
-	damaged = carried && checksum == DAMAGED;
-	r->in.bytes[r->in.size - from_end] ^= damaged;
-	pad(t, padding);
-	rig_run(t);
+	if (traffic > PROBE && checksum == DAMAGED)
+		checksum = WHOLE;
+	carried = rig_send_as(t, &trial->from, &trial->in, checksum, trial->in.length - from_end,
+			      padding) &&
+		  traffic <= PROBE;
 	if (checksum == ZERO && !xrelay_ip_is_v4(&trial->from.peer))
 		return DROPPED(r, COUNTER_MISSING_CHECKSUM);
 	if (traffic == PONG)
 		return rig_ponged(t, &trial->to, trial->in.bytes[0] >> 5,
 				  load16(trial->in.bytes + 1), sent_ns);
 	rig_expect(t, &expected, &trial->to, &trial->out, carried);
-	expected.bytes[expected.size - from_end] ^= damaged;
+	expected.bytes[expected.size - from_end] ^= carried && checksum == DAMAGED;
 	return SENT(r, trial->counter) && frames_equal(&r->out, &expected);
 }

@@ -19,7 +19,24 @@ struct trial {
 	int counter;
 };
 
+/* Takes one digit off a number that counts through every combination. */
+static inline unsigned int digit(unsigned int *number, unsigned int base)
+{
+	unsigned int value = *number % base;
+
+	*number /= base;
+	return value;
+}
+
 struct udp_path random_path(__u64 *random, bool ipv6, int tags);
+/* Changes a bit of its headers, or cuts it short. */
+void frame_mangle(struct frame *frame, const struct udp_path *path, __u64 *random);
+/*
+ * Runs @packet, with @padding after it in the frame. DAMAGED changes its byte at @victim.
+ * Returns whether its checksum says anything of the payload; if not, nothing was damaged.
+ */
+bool rig_send_as(struct rig *t, const struct udp_path *from, const struct packet *packet,
+		 enum checksum checksum, size_t victim, size_t padding);
 /* Given both paths: makes a room with random numbers, the only one, and fills in the rest. */
 void trial_set_up(struct rig *t, struct trial *trial, enum traffic traffic, struct packet data);
 /* Checks the verdict, the counters and every byte. */
