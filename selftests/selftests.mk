@@ -4,7 +4,7 @@
 CACHE ?= /var/cache/xrelay
 KSELFTEST := $(CACHE)/kernel-tools/tools/testing/selftests
 TEST_LIB := $(BUILD)/obj/selftests/lib.a
-TEST_FLAGS := -Iselftests/lib -Itools/backend -isystem $(KSELFTEST)
+TEST_FLAGS := -Iselftests/lib -Itools/backend -Itools/turn -isystem $(KSELFTEST)
 # A second make, started once the packages are installed.
 REMAKE := $(MAKE) -s -j$(shell nproc) --no-print-directory
 
@@ -80,17 +80,19 @@ INSTALL_PATH ?= $(BUILD)/kselftest
 $(TEST_PROGRAMS:%=$(BUILD)/obj/%.o): | $(CACHE)/kernel-tools
 $(BUILD)/obj/selftests/crypto.o $(BUILD)/obj/selftests/module/kfuncs.o: $(BUILD)/include/crypto.skel.h
 
-# The parts of the backend that stand alone.
-BACKEND_LIB := $(BUILD)/obj/tools/backend.a
-$(BACKEND_LIB): $(OPTIMIZER) $(call objects,tools/backend/roster.c)
-$(TEST_LIB) $(BACKEND_LIB):
+# The parts of the daemons that stand alone.
+PARTS_LIB := $(BUILD)/obj/selftests/parts.a
+$(PARTS_LIB): $(OPTIMIZER) $(call objects,tools/backend/roster.c tools/turn/stun.c)
+$(TEST_LIB) $(PARTS_LIB):
 	$(archive)
 
 include selftests/sdk/sdk.mk
 
-$(filter-out $(SDK_TESTS),$(TEST_PROGRAMS:%=$(BUILD)/%)): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_LIB) $(BACKEND_LIB) $(LIB)
+$(filter-out $(SDK_TESTS),$(TEST_PROGRAMS:%=$(BUILD)/%)): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_LIB) $(PARTS_LIB) $(LIB)
 	@mkdir -p $(@D)
-	$(link) -lbpf -lsodium -ljansson -lm -pthread
+	$(link) -lbpf -lsodium -ljansson -lm -pthread $(TEST_LIBS)
+
+$(BUILD)/selftests/fleet/stun_codec: TEST_LIBS := -lz -lcrypto
 
 kselftest: demo-files $(TEST_FILES) $(TEST_PROGRAMS:%=$(BUILD)/%)
 	mkdir -p $(INSTALL_PATH)
@@ -154,7 +156,7 @@ $(BUILD)/bench/bench: $(addprefix $(BUILD)/obj/selftests/bench/,ipv6.o main.o me
 	@mkdir -p $(@D)
 	$(link) -lbpf -lsodium -ljansson
 
-$(BUILD)/bench/world: $(BUILD)/obj/selftests/bench/world.o $(TEST_LIB) $(BACKEND_LIB) $(LIB)
+$(BUILD)/bench/world: $(BUILD)/obj/selftests/bench/world.o $(TEST_LIB) $(PARTS_LIB) $(LIB)
 	@mkdir -p $(@D)
 	$(link) -lm
 
