@@ -16,6 +16,34 @@ static __always_inline bool resize_tail(struct xdp_md *ctx, long size)
 	return !bpf_xdp_adjust_tail(ctx, size - bpf_xdp_get_buff_len(ctx));
 }
 
+/* By whichever end has room, so what the frame holds is lost. On veth, the tail has none. */
+static __always_inline bool resize_either_end(struct xdp_md *ctx, long size)
+{
+	return resize_tail(ctx, size) ||
+	       !bpf_xdp_adjust_head(ctx, bpf_xdp_get_buff_len(ctx) - size);
+}
+
+/*
+ * Copy the @length bytes at offset @from to offset @to, and end the frame after them and
+ * @padding zeros, at most three. Global, so that the verifier goes through it once.
+ */
+__noinline int resize_by_copy(struct xdp_md *ctx, __u32 from, __u32 to, __u64 length, __u64 padding)
+{
+	struct resize_scratch *scratch = map_only_value(&resize_map);
+	__u64 last = length - 1;
+
+	if (!length)
+		return resize_either_end(ctx, to);
+	barrier_var(last);
+	if (!scratch || last >= sizeof(*scratch) - sizeof(__u32) ||
+	    bpf_xdp_load_bytes(ctx, from, scratch, last + 1))
+		return false;
+	store32(scratch->bytes + last + 1, 0);
+	last += padding & 3;
+	return resize_either_end(ctx, to + last + 1) &&
+	       !bpf_xdp_store_bytes(ctx, to, scratch, last + 1);
+}
+
 /*
  * Make the @length bytes at offset @from begin at offset @to, and end the frame.
  * Some drivers (gve) leave so little headroom that the start of a frame cannot
@@ -24,17 +52,9 @@ static __always_inline bool resize_tail(struct xdp_md *ctx, long size)
 static __always_inline bool resize_frame(struct xdp_md *ctx, const struct xrelay_config *config,
 					 long from, long to, __u64 length)
 {
-	struct resize_scratch *scratch;
-	__u64 last = length - 1;
-
-	if (from == to || !length ||
-	    (!config->assume_no_headroom && !bpf_xdp_adjust_head(ctx, from - to)))
+	if (from == to || (!config->assume_no_headroom && !bpf_xdp_adjust_head(ctx, from - to)))
 		return resize_tail(ctx, to + length);
-	scratch = map_only_value(&resize_map);
-	barrier_var(last);
-	return scratch && last < sizeof(*scratch) &&
-	       !bpf_xdp_load_bytes(ctx, from, scratch, last + 1) && resize_tail(ctx, to + length) &&
-	       !bpf_xdp_store_bytes(ctx, to, scratch, last + 1);
+	return resize_by_copy(ctx, from, to, length, 0);
 }
 
 /*

@@ -35,7 +35,7 @@ static __always_inline struct outcome turn_answer_binding(struct xdp_md *ctx, __
 		store32(message + size + STUN_ATTRIBUTE_HEADER, stun_fingerprint(size));
 		size += STUN_FINGERPRINT_SIZE;
 	}
-	if (!resize_tail(ctx, datagram->offset + size) ||
+	if (!resize_either_end(ctx, datagram->offset + size) ||
 	    bpf_xdp_store_bytes(ctx, datagram->offset, message, size))
 		return DROP(RESIZE_FAILED);
 	sum = transmit_payload_sum(ctx, datagram->offset, size);

@@ -141,7 +141,9 @@ __noinline int turn_rewrite(struct xdp_md *ctx)
 	/* A tail that grows is zeros. */
 	end = datagram->offset + datagram->length;
 	if (turn_padding(scratch) &&
-	    !(resize_tail(ctx, end) && resize_tail(ctx, end + turn_padding(scratch))))
+	    !(resize_tail(ctx, end) && resize_tail(ctx, end + turn_padding(scratch))) &&
+	    !resize_by_copy(ctx, datagram->offset, datagram->offset, datagram->length,
+			    turn_padding(scratch)))
 		return false;
 	datagram->offset -= size;
 	datagram->length += size + turn_padding(scratch);

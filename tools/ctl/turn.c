@@ -150,6 +150,8 @@ static int credentials(char **arguments)
 	json_t *username;
 
 	fields_parse(wish_fields, &wish, arguments + 1);
+	if (!wish.lifetime)
+		fail(EXIT_USAGE, "lifetime: give at least one second");
 	if (!secret)
 		fail(EXIT_USAGE,
 		     "set " TURN_SECRET_VARIABLE " to the daemon's secret, or " TURN_SECRET_VARIABLE

@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <string.h>
 
+#include "arguments.h"
 #include "http_internal.h"
 #include "loop.h"
 
@@ -110,7 +111,8 @@ static struct evconnlistener *bind_listener(const char *setting, const char *add
 
 	if (evutil_parse_sockaddr_port(address, (struct sockaddr *)&local, &size) ||
 	    !((struct sockaddr_in *)&local)->sin_port)
-		errx(EXIT_FAILURE, "%s: '%s' is not IPV4:PORT or [IPV6]:PORT", setting, address);
+		errx(*setting == '-' ? EXIT_USAGE : EXIT_FAILURE,
+		     "%s: '%s' is not IPV4:PORT or [IPV6]:PORT", setting, address);
 	listener = evconnlistener_new_bind(loop, NULL, NULL,
 					   LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC |
 						   LEV_OPT_REUSEABLE,
