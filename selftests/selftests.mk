@@ -94,12 +94,13 @@ $(filter-out $(SDK_TESTS),$(TEST_PROGRAMS:%=$(BUILD)/%)): $(BUILD)/%: $(BUILD)/o
 
 $(BUILD)/selftests/fleet/stun_codec: TEST_LIBS := -lz -lcrypto
 
-kselftest: demo-files $(TEST_FILES) $(TEST_PROGRAMS:%=$(BUILD)/%)
+kselftest: demo-files $(TEST_FILES) $(TEST_PROGRAMS:%=$(BUILD)/%) | $(CACHE)/coturn
 	mkdir -p $(INSTALL_PATH)
 	cp -r $(KSELFTEST)/run_kselftest.sh $(KSELFTEST)/kselftest $(INSTALL_PATH)/
 	set -e; for collection in $(COLLECTIONS:selftests%=xrelay%); do \
 		install -D -t $(INSTALL_PATH)/$$collection $$(find $(BUILD)/demo -maxdepth 1 -type f) $(TEST_FILES); \
 		ln -sfn $(abspath $(CACHE))/kernel-tools $(INSTALL_PATH)/$$collection/tools; \
+		ln -sfn $(abspath $(CACHE))/coturn $(INSTALL_PATH)/$$collection/coturn; \
 		echo timeout=1500 > $(INSTALL_PATH)/$$collection/settings; \
 	done
 	set -e; for file in $(TEST_PROGRAMS:%=$(BUILD)/%) $(TEST_SCRIPTS); do \

@@ -173,6 +173,13 @@ kernel_tools() {
 	rm -r "${work:?}"/{usr,etc,lib,var}
 }
 
+# Installed, it would start a TURN service. packages.sh installs its libraries.
+coturn() {
+	use_suites bookworm
+	download coturn
+	extract
+}
+
 rm -rf "$work"
 case $what in
 kernel-6.1) bookworm_kernel linux-image-amd64 ;;
@@ -181,6 +188,7 @@ kernel-newest) newest_kernel ;;
 kernel-arm64) arm64_kernel ;;
 qemu) qemu qemu-system-x86 ;;
 kernel-tools) kernel_tools ;;
+coturn) coturn ;;
 qemu-arm64) qemu qemu-system-arm ;;
 *)
 	echo "$what: no such thing to unpack" >&2
