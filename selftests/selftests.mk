@@ -8,7 +8,7 @@ TEST_FLAGS := -Iselftests/lib -Itools/backend -Itools/turn -isystem $(KSELFTEST)
 # A second make, started once the packages are installed.
 REMAKE := $(MAKE) -s -j$(shell nproc) --no-print-directory
 
-.PHONY: demo demo-rooms check check-kernels check-packages kernel-files lint lint-tap bench kselftest demo-files bench-files
+.PHONY: demo demo-rooms demo-turn check check-kernels check-packages kernel-files lint lint-tap bench kselftest demo-files bench-files
 
 $(BUILD)/obj/selftests/%.o: USER_FLAGS += $(TEST_FLAGS)
 
@@ -61,10 +61,10 @@ demo:
 	@$(REMAKE) demo-files $(if $(VM),$(GUEST_MODULE))
 	@$(if $(VM),$(IN_GUEST)) $(BUILD)/demo/demo.sh
 
-demo-rooms:
+demo-rooms demo-turn: demo-%:
 	@selftests/setup/packages.sh build python
 	@$(REMAKE) demo-files
-	@$(BUILD)/demo/rooms_demo.py
+	@$(BUILD)/demo/$*_demo.py
 
 # The kselftests. Each folder is a collection: one for any machine, and others
 # that need the module, a guest's devices, recordings, or the host's speed and programs.
