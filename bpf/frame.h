@@ -80,7 +80,7 @@ struct frame {
 	bool plain;
 	/* A constant: whose ports it is parsed for. All but the routes get a datagram. */
 	enum service service;
-	/* A constant too. See room/shortcut.h. */
+	/* A constant too: it is plain, and its handler is compiled for just that. */
 	bool shortcut;
 	const struct room_config *rooms;
 	const struct turn_config *turn;
@@ -125,7 +125,8 @@ static __always_inline struct outcome outcome_aside(struct outcome outcome)
 #define CONTINUE OUTCOME(CONTINUE, 0)
 /* Not the relay's traffic: dedicated mode decides. */
 #define FOR_HOST OUTCOME(HOST, 0)
-#define DROP(reason) outcome_aside(OUTCOME(DROP, COUNTER_##reason))
+#define DROP_FOR(counter) outcome_aside(OUTCOME(DROP, counter))
+#define DROP(reason) DROP_FOR(COUNTER_##reason)
 #define PASS(reason) outcome_aside(OUTCOME(PASS, COUNTER_##reason))
 #define SEND(reason) OUTCOME(SEND, COUNTER_##reason)
 
@@ -158,6 +159,19 @@ static __always_inline void *xdp_start(const struct xdp_md *ctx)
 static __always_inline void *xdp_end(const struct xdp_md *ctx)
 {
 	return (void *)(long)ctx->data_end;
+}
+
+/* An initialiser would store the volatile size. */
+static __always_inline void frame_for_shortcut(struct frame *frame, const struct frame *plain,
+					       enum service service)
+{
+	frame->ctx = plain->ctx;
+	frame->config = plain->config;
+	frame->stats = plain->stats;
+	frame->start = plain->start;
+	frame->end = plain->end;
+	frame->service = service;
+	frame->shortcut = true;
 }
 
 static __always_inline __be32 config_internal_address(const struct xrelay_config *config)

@@ -251,14 +251,7 @@ static __always_inline struct outcome parse_shortcut(struct frame *frame, const 
 {
 	struct outcome outcome;
 
-	/* An initialiser would store the volatile size. */
-	frame->ctx = plain->ctx;
-	frame->config = plain->config;
-	frame->stats = plain->stats;
-	frame->start = plain->start;
-	frame->end = plain->end;
-	frame->service = service;
-	frame->shortcut = true;
+	frame_for_shortcut(frame, plain, service);
 	frame->datagram = datagram;
 	outcome = parse_udp4(frame, frame->start + ETH_HLEN, plain->size - ETH_HLEN);
 	if (likely(outcome.action == ACTION_CONTINUE))

@@ -34,16 +34,15 @@ static __always_inline __u16 transmit_udp_checksum(const struct udp4_headers *ol
 	return checksum_for_udp(sum);
 }
 
-/* Leaves version, TOS, identification and flags as they are. */
-static __always_inline void transmit_ipv4(struct iphdr *ip, __be32 from, __be32 to, __u64 length)
+/* Leaves version, TOS, length, identification and flags as they are. */
+static __always_inline void transmit_ipv4(struct iphdr *ip, __be32 from, __be32 to)
 {
 	__u64 sum;
 
-	ip->tot_len = bpf_htons(sizeof(struct udp4_headers) + length);
 	ip->ttl = TRANSMIT_TTL;
 	ip->saddr = from;
 	ip->daddr = to;
-	sum = (__u64)load16(ip) + ip->tot_len + load32(&ip->id) +
+	sum = (__u64)load32(ip) + load32(&ip->id) +
 	      (TRANSMIT_TTL | IPPROTO_UDP << 8) + ip->saddr + ip->daddr;
 	ip->check = ~checksum_fold(sum);
 }
@@ -56,8 +55,11 @@ static __always_inline void transmit_headers(const struct frame *frame, const st
 	udp->check = out->keep_checksum ? transmit_udp_checksum(headers, out) : 0;
 	udp->source = udp->dest;
 	udp->dest = out->to_port;
-	udp->len = bpf_htons(sizeof(*udp) + out->length);
-	transmit_ipv4(&headers->ip, out->from_address, out->to_address, out->length);
+	if (!frame->shortcut) {
+		udp->len = bpf_htons(sizeof(*udp) + out->length);
+		headers->ip.tot_len = bpf_htons(sizeof(*headers) + out->length);
+	}
+	transmit_ipv4(&headers->ip, out->from_address, out->to_address);
 }
 
 /* For a datagram that is not right behind a plain Ethernet header, or is not to be. */
@@ -76,7 +78,7 @@ static __always_inline bool transmit(const struct frame *frame, const struct dep
 	transmit_headers(frame, out);
 	if (likely(offset == ETH_HLEN && !load32(out->link.vlans))) {
 		link_write_macs((void *)frame->headers - ETH_HLEN, &out->link, frame->config);
-		if (unlikely(frame->end - frame->start != size) && !resize_tail(frame->ctx, size))
+		if (!frame->shortcut && frame->end - frame->start != size && !resize_tail(frame->ctx, size))
 			return false;
 	} else {
 		struct xrelay_link link __attribute__((aligned(8)));
@@ -147,9 +149,10 @@ static __always_inline bool transmit_new_headers(void *network, const void *end,
 
 		if ((void *)(four + 1) > end)
 			return false;
-		store64(four, IPV4_PLAIN | (__u64)datagram->ip_id << 32);
+		store64(four, IPV4_PLAIN | (__u64)bpf_htons(sizeof(*four) + datagram->length) << 16 |
+				      (__u64)datagram->ip_id << 32);
 		four->ip.protocol = IPPROTO_UDP;
-		transmit_ipv4(&four->ip, from, to, datagram->length);
+		transmit_ipv4(&four->ip, from, to);
 		transmit_udp(&four->udp, datagram, path, (__u64)from + to);
 		return true;
 	}

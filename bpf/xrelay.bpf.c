@@ -6,7 +6,6 @@
 #include "room/rooms.h"
 #include "room/shortcut.h"
 #include "route/route.h"
-#include "transmit.h"
 #include "turn/shortcut.h"
 #include "turn/turn.h"
 
@@ -44,7 +43,6 @@ SEC("xdp.frags")
 int xrelay(struct xdp_md *ctx)
 {
 	struct frame frame;
-	struct departure out = {};
 	struct outcome outcome;
 	int verdict;
 
@@ -62,9 +60,7 @@ int xrelay(struct xdp_md *ctx)
 
 	outcome = parse(&frame);
 	if (likely(outcome.action == ACTION_CONTINUE))
-		outcome = route_handle(&frame, &out);
-	if (outcome.action == ACTION_SEND && !transmit(&frame, &out))
-		outcome = DROP(RESIZE_FAILED);
+		outcome = route_handle(&frame);
 	if (outcome.action == ACTION_HOST) {
 		__u64 irregularity = outcome.reason;
 

@@ -23,6 +23,11 @@ typedef u64 keyed_hash_t(const u8 *key, u64 first, u64 second, u64 third, u32 ta
 
 keyed_hash_t xrelay_keyed_hash_library;
 
+struct tag_pair {
+	u64 tag;
+	u64 other;
+};
+
 DECLARE_STATIC_KEY_FALSE(xrelay_use_sha_ni);
 
 void xrelay_force_fallback(bool force);
@@ -33,6 +38,8 @@ bool xrelay_fallback_forced(void);
 #include <asm/fpu/api.h>
 
 asmlinkage keyed_hash_t xrelay_sha256_ni;
+asmlinkage struct tag_pair xrelay_sha256_ni_pair(const u8 *key, u64 first, u64 second, u64 third,
+						 u64 other_first, u64 other_second);
 
 static inline bool xrelay_sha_ni_available(void)
 {
@@ -55,6 +62,7 @@ static __always_inline bool xrelay_simd_begin(void)
 #define xrelay_simd_begin() false
 #define xrelay_simd_end() ((void)0)
 #define xrelay_sha256_ni xrelay_keyed_hash_library
+#define xrelay_sha256_ni_pair(...) ((struct tag_pair){})
 #endif
 
 /* May this call use SHA-NI? If so, xrelay_keyed_hash() must follow. */
@@ -80,6 +88,17 @@ static __always_inline u64 xrelay_keyed_hash(bool simd, const u8 *key, struct ke
 				 digest);
 	xrelay_simd_end();
 	return first;
+}
+
+/* For the tails of two headers that differ only in their sequence. Needs SHA-NI, and ends its use. */
+static __always_inline struct tag_pair xrelay_tag_pair(const u8 *key, struct keyed_tail tail,
+						       struct keyed_tail other)
+{
+	struct tag_pair pair = xrelay_sha256_ni_pair(key, tail.words[0], tail.words[1],
+						     tail.words[2], other.words[0], other.words[1]);
+
+	xrelay_simd_end();
+	return pair;
 }
 
 #endif /* XRELAY_KEYED_HASH_H */

@@ -112,6 +112,33 @@ __bpf_kfunc int bpf_xrelay_header_verify(void *key, int key__sz, void *packet, i
 }
 
 /**
+ * bpf_xrelay_header_verify_ahead() - the same, and work out the next packet's tag
+ * @key: the session key
+ * @key__sz: 32
+ * @packet: the packet, from its type to the end of its tag
+ * @packet__sz: 43
+ * @next_tag: receives the tag of the next sequence, if that costs next to nothing
+ *
+ * Return: XRELAY_TAG_RIGHT, XRELAY_TAG_AHEAD if @next_tag was written too, or 0.
+ */
+__bpf_kfunc int bpf_xrelay_header_verify_ahead(void *key, int key__sz, void *packet, int packet__sz,
+					       u64 *next_tag)
+{
+	const struct route_session_packet *fields = packet;
+	struct tag_pair pair;
+
+	if (unlikely(key__sz != XRELAY_KEY_SIZE || packet__sz != sizeof(*fields)) ||
+	    !static_branch_likely(&xrelay_use_sha_ni) || !xrelay_simd_begin())
+		return bpf_xrelay_header_verify(key, key__sz, packet, packet__sz);
+	pair = xrelay_tag_pair(key, route_header_tail(fields->prefix.type, &fields->header),
+			       route_next_tail(fields->prefix.type, &fields->header));
+	if (!xrelay_count_call(XRELAY_HEADER_TAG, pair.tag == fields->tag))
+		return 0;
+	*next_tag = pair.other;
+	return XRELAY_TAG_AHEAD;
+}
+
+/**
  * bpf_xrelay_ping_verify() - check a ping token
  * @key: the ping key
  * @key__sz: 32
@@ -143,6 +170,7 @@ BTF_ID_FLAGS(func, bpf_relay_sha256)
 BTF_ID_FLAGS(func, bpf_relay_xchacha20poly1305_decrypt)
 BTF_ID_FLAGS(func, bpf_xrelay_stored_key_decrypt)
 BTF_ID_FLAGS(func, bpf_xrelay_header_verify)
+BTF_ID_FLAGS(func, bpf_xrelay_header_verify_ahead)
 BTF_ID_FLAGS(func, bpf_xrelay_ping_verify)
 BTF_KFUNCS_END(xrelay_kfunc_ids)
 
@@ -155,5 +183,6 @@ static const struct btf_kfunc_id_set xrelay_kfunc_set = {
 int xrelay_kfuncs_register(void)
 {
 	BTF_TYPE_EMIT(struct xrelay_kfuncs_v1);
+	BTF_TYPE_EMIT(struct xrelay_kfuncs_ahead_v1);
 	return register_btf_kfunc_id_set(BPF_PROG_TYPE_XDP, &xrelay_kfunc_set);
 }

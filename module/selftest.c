@@ -121,6 +121,27 @@ static bool test_header_verify(struct inputs *in)
 	return !bpf_xrelay_header_verify(in->crypto.key, XRELAY_KEY_SIZE, &packet, sizeof(packet));
 }
 
+/* The sequence carries into its last byte, which lies in another word of the block. */
+static bool test_header_ahead(struct inputs *in)
+{
+	struct route_session_packet packet = in->packet;
+	u8 *key = in->crypto.key;
+	struct keyed_tail tail;
+	u64 next_tag;
+	int verdict;
+
+	packet.header.sequence = GENMASK_ULL(55, 0);
+	tail = route_header_tail(packet.prefix.type, &packet.header);
+	packet.tag = xrelay_keyed_hash(false, key, tail, NULL);
+	verdict = bpf_xrelay_header_verify_ahead(key, XRELAY_KEY_SIZE, &packet, sizeof(packet),
+						 &next_tag);
+	packet.header.sequence++;
+	if (verdict != XRELAY_TAG_AHEAD)
+		return verdict == XRELAY_TAG_RIGHT;
+	packet.tag = next_tag;
+	return bpf_xrelay_header_verify(key, XRELAY_KEY_SIZE, &packet, sizeof(packet));
+}
+
 static bool test_ping_verify(struct inputs *in)
 {
 	u8 token[XRELAY_SHA256_SIZE];
@@ -143,6 +164,7 @@ static const struct {
 	{ "keyed hash, library", test_library },
 	{ "keyed hash, sha-ni", test_sha_ni },
 	{ "header tag", test_header_verify },
+	{ "header tag, ahead", test_header_ahead },
 	{ "ping token", test_ping_verify },
 };
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One block of SHA-256 with the SHA extensions. The kernel's own routine wants
- * a state and a padded block in memory; here the block is put together in
- * registers, so no copy of the key is left behind to wipe.
+ * One block of SHA-256, or two at once, with the SHA extensions.
+ * The kernel's own routine wants a state and a padded block in memory; here a
+ * block is put together in registers, so no copy of the key is left to wipe.
  */
 #include <linux/linkage.h>
 
@@ -14,6 +14,10 @@
 #define TAIL2		%rcx
 #define TAIL_SIZE	%r8
 #define DIGEST		%r9
+#define OTHER_TAIL0	%r8
+#define OTHER_TAIL1	%r9
+
+#define HEADER_BITS	(8 * (32 + 18))
 
 #define WK		%xmm0	/* sha256rnds2 reads it implicitly */
 #define ABEF		%xmm1
@@ -24,14 +28,25 @@
 #define W3		%xmm6
 #define TMP		%xmm7
 #define SWAP		%xmm8
+/* The same for the second block. */
+#define ABEF2		%xmm9
+#define CDGH2		%xmm10
+#define V0		%xmm11
+#define V1		%xmm12
+#define V2		%xmm13
+#define V3		%xmm14
 
-/* Rounds \i to \i + 3 on \w0, which then becomes the words of round \i + 16. */
-.macro four_rounds i, w0, w1, w2, w3
+/* Rounds \i to \i + 3, on the words in \w. */
+.macro rounds i, w, abef, cdgh
 	movdqa		.Lconstants + 4 * \i(%rip), WK
-	paddd		\w0, WK
-	sha256rnds2	ABEF, CDGH
+	paddd		\w, WK
+	sha256rnds2	\abef, \cdgh
 	punpckhqdq	WK, WK
-	sha256rnds2	CDGH, ABEF
+	sha256rnds2	\cdgh, \abef
+.endm
+
+/* \w0 becomes the words of round \i + 16. */
+.macro schedule i, w0, w1, w2, w3
 .if \i < 48
 	sha256msg1	\w1, \w0
 	movdqa		\w3, TMP
@@ -41,14 +56,13 @@
 .endif
 .endm
 
-.text
-/*
- * u64 xrelay_sha256_ni(const u8 *key, u64 first, u64 second, u64 third,
- *			u32 tail_size, struct keyed_digest *digest);
- *
- * Returns the first eight bytes of the hash. @digest, for all of it, may be NULL.
- */
-SYM_FUNC_START(xrelay_sha256_ni)
+.macro four_rounds i, w0, w1, w2, w3, abef=ABEF, cdgh=CDGH
+	rounds		\i, \w0, \abef, \cdgh
+	schedule	\i, \w0, \w1, \w2, \w3
+.endm
+
+/* Key and tail, but for the length in the last word; and the initial state. */
+.macro begin_block
 	movdqa		.Lswap_words(%rip), SWAP
 	movdqu		(KEY), W0
 	movdqu		16(KEY), W1
@@ -59,11 +73,21 @@ SYM_FUNC_START(xrelay_sha256_ni)
 	pshufb		SWAP, W1
 	pshufb		SWAP, W2
 	pshufb		SWAP, W3
-	lea		256(, TAIL_SIZE, 8), %eax	/* bits, with the key's */
-	pinsrd		$3, %eax, W3
-
 	movdqa		.Labef(%rip), ABEF
 	movdqa		.Lcdgh(%rip), CDGH
+.endm
+
+.text
+/*
+ * u64 xrelay_sha256_ni(const u8 *key, u64 first, u64 second, u64 third,
+ *			u32 tail_size, struct keyed_digest *digest);
+ *
+ * Returns the first eight bytes of the hash. @digest, for all of it, may be NULL.
+ */
+SYM_FUNC_START(xrelay_sha256_ni)
+	begin_block
+	lea		256(, TAIL_SIZE, 8), %eax	/* bits, with the key's */
+	pinsrd		$3, %eax, W3
 .irp i, 0, 16, 32, 48
 	four_rounds	(\i + 0), W0, W1, W2, W3
 	four_rounds	(\i + 4), W1, W2, W3, W0
@@ -86,6 +110,51 @@ SYM_FUNC_START(xrelay_sha256_ni)
 .Ldone:
 	RET
 SYM_FUNC_END(xrelay_sha256_ni)
+
+/*
+ * struct tag_pair xrelay_sha256_ni_pair(const u8 *key, u64 first, u64 second, u64 third,
+ *					 u64 other_first, u64 other_second);
+ *
+ * The tags of two headers under one key. Each round waits for the one before it,
+ * so a second block fits in the gaps, and the first eight rounds read only the key.
+ */
+SYM_FUNC_START(xrelay_sha256_ni_pair)
+	begin_block
+	mov		$HEADER_BITS, %eax
+	pinsrd		$3, %eax, W3
+	movdqa		W0, V0
+	movdqa		W1, V1
+	movq		OTHER_TAIL0, V2
+	pinsrq		$1, OTHER_TAIL1, V2
+	pshufb		SWAP, V2
+	movdqa		W3, V3
+
+	four_rounds	0, W0, W1, W2, W3
+	schedule	0, V0, V1, V2, V3
+	four_rounds	4, W1, W2, W3, W0
+	schedule	4, V1, V2, V3, V0
+	movdqa		ABEF, ABEF2
+	movdqa		CDGH, CDGH2
+.irp i, 8, 24, 40, 56
+	four_rounds	(\i + 0), W2, W3, W0, W1
+	four_rounds	(\i + 0), V2, V3, V0, V1, ABEF2, CDGH2
+	four_rounds	(\i + 4), W3, W0, W1, W2
+	four_rounds	(\i + 4), V3, V0, V1, V2, ABEF2, CDGH2
+.if \i < 56
+	four_rounds	(\i + 8), W0, W1, W2, W3
+	four_rounds	(\i + 8), V0, V1, V2, V3, ABEF2, CDGH2
+	four_rounds	(\i + 12), W1, W2, W3, W0
+	four_rounds	(\i + 12), V1, V2, V3, V0, ABEF2, CDGH2
+.endif
+.endr
+	paddd		.Labef(%rip), ABEF
+	paddd		.Labef(%rip), ABEF2
+	punpckhqdq	ABEF, ABEF2
+	pshufb		.Lreverse(%rip), ABEF2
+	movq		ABEF2, %rax
+	pextrq		$1, ABEF2, %rdx
+	RET
+SYM_FUNC_END(xrelay_sha256_ni_pair)
 
 .section .rodata
 .balign 64

@@ -33,6 +33,11 @@ static __always_inline bool crypto_in_module(void)
 	       setup.crypto != XRELAY_CRYPTO_PORTABLE;
 }
 
+static __always_inline bool crypto_looks_ahead(void)
+{
+	return bpf_core_type_exists(struct xrelay_kfuncs_ahead_v1) && crypto_in_module();
+}
+
 static __always_inline bool crypto_header_verify(__u8 *key, struct route_session_packet *packet)
 {
 	union crypto_scratch *scratch;
@@ -44,6 +49,16 @@ static __always_inline bool crypto_header_verify(__u8 *key, struct route_session
 	       sha256_keyed_matches(&scratch->block, key,
 				    route_header_tail(packet->prefix.type, &packet->header),
 				    &packet->header + 1, sizeof(packet->tag));
+}
+
+/* The same, and may give the tag of the next sequence too. */
+static __always_inline enum xrelay_tag_verdict
+crypto_header_verify_ahead(__u8 *key, struct route_session_packet *packet, __u64 *next_tag)
+{
+	if (crypto_looks_ahead())
+		return bpf_xrelay_header_verify_ahead(key, XRELAY_KEY_SIZE, packet, sizeof(*packet),
+						      next_tag);
+	return crypto_header_verify(key, packet);
 }
 
 static __always_inline bool crypto_ping_verify(__u8 *key, __u8 *token,

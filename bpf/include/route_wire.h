@@ -154,6 +154,17 @@ static XRELAY_INLINE struct keyed_tail route_header_tail(__u8 type,
 	};
 }
 
+/* That of the same sender's next packet of this type. */
+static XRELAY_INLINE struct keyed_tail route_next_tail(__u8 type, const struct route_header *header)
+{
+	struct keyed_tail tail = route_header_tail(type, header);
+	__u64 next = load64(header) + 1;
+
+	tail.words[0] = type | next << 8;
+	tail.words[1] = (tail.words[1] & ~0xffULL) | next >> 56;
+	return tail;
+}
+
 static XRELAY_INLINE struct keyed_tail route_ping_tail(const struct route_ping_claim *claim)
 {
 	const __u8 *bytes = (const __u8 *)claim;

@@ -20,6 +20,13 @@ struct xrelay_kfuncs_v1 {
 	int unused;
 };
 
+/* A package replaces the program at once, and the module only later: it may lack this one. */
+struct xrelay_kfuncs_ahead_v1 {
+	int unused;
+};
+
+enum xrelay_tag_verdict { XRELAY_TAG_WRONG, XRELAY_TAG_RIGHT, XRELAY_TAG_AHEAD };
+
 enum xrelay_crypto {
 	XRELAY_CRYPTO_AUTO,
 	XRELAY_CRYPTO_MODULE,
@@ -45,6 +52,8 @@ int bpf_relay_xchacha20poly1305_decrypt(void *data, int data__sz,
 int bpf_xrelay_stored_key_decrypt(void *data, int data__sz, void *nonce, int nonce__sz,
 				  __u32 key_id) XRELAY_KFUNC;
 int bpf_xrelay_header_verify(void *key, int key__sz, void *packet, int packet__sz) XRELAY_KFUNC;
+int bpf_xrelay_header_verify_ahead(void *key, int key__sz, void *packet, int packet__sz,
+				   __u64 *next_tag) XRELAY_KFUNC;
 int bpf_xrelay_ping_verify(void *key, int key__sz, void *token, int token__sz,
 			   struct route_ping_claim *claim) XRELAY_KFUNC;
 

@@ -149,7 +149,7 @@ struct session_way {
 
 /*
  * After the 56 bytes of the hash table's header and key, an entry fills five
- * whole cache lines. A game packet touches the first two and one way.
+ * whole cache lines. A game packet touches the first two, one way and the last.
  */
 struct route_session {
 	__u64 expire_timestamp;
@@ -165,7 +165,10 @@ struct route_session {
 	struct session_way ways[ROUTE_DIRECTIONS];
 	struct replay_window control_windows[ROUTE_DIRECTIONS];
 	__u32 serial; /* as in a whitelist_entry */
-	__u8 reserved[28];
+	/* The tag of the next game packet, if it is known, and next_tag_mark() of its sequence. */
+	__u32 next_tag_marks[ROUTE_DIRECTIONS];
+	__u32 reserved;
+	__u64 next_tags[ROUTE_DIRECTIONS];
 };
 
 XRELAY_ASSERT_OFFSET(struct route_session, ways[1], 136);

@@ -112,6 +112,29 @@ static __always_inline bool forward_remember(const struct route *route,
 	return true;
 }
 
+/* Never zero. */
+static __always_inline __u32 next_tag_mark(__u64 sequence)
+{
+	return sequence * 2 + 1;
+}
+
+/*
+ * Two tags take SHA-NI little longer than one, so while game packets come in order,
+ * each second one finds its tag waiting. Only an authentic packet leaves one.
+ */
+static __always_inline enum xrelay_tag_verdict
+forward_verify(const struct route *route, const struct forward *forward, __u64 *next_tag)
+{
+	struct route_session *session = forward->session;
+	__u64 sequence = load64(&forward->packet->header);
+
+	if (!route->frame->shortcut || sequence != session->ways[forward->to].window.highest + 1)
+		return crypto_header_verify(session->session_key, forward->packet);
+	if (session->next_tag_marks[forward->to] == next_tag_mark(sequence))
+		return session->next_tags[forward->to] == load64(&forward->packet->header + 1);
+	return crypto_header_verify_ahead(session->session_key, forward->packet, next_tag);
+}
+
 /* The way is locked. Nothing changes until the tag has verified. */
 static __always_inline struct outcome forward_locked(struct route *route,
 						     const struct forward *forward)
@@ -121,15 +144,22 @@ static __always_inline struct outcome forward_locked(struct route *route,
 	struct session_way *way = &session->ways[forward->to];
 	struct replay_window *window = rule->game_data ? &way->window :
 							 &session->control_windows[forward->to];
+	enum xrelay_tag_verdict verdict;
+	__u64 next_tag = 0;
 
 	if (unlikely(replay_seen(window, load64(&forward->packet->header))))
-		return OUTCOME(DROP, rule->replayed);
-	if (unlikely(!crypto_header_verify(session->session_key, forward->packet)))
-		return OUTCOME(DROP, rule->unverified);
+		return DROP_FOR(rule->replayed);
+	verdict = forward_verify(route, forward, &next_tag);
+	if (unlikely(verdict == XRELAY_TAG_WRONG))
+		return DROP_FOR(rule->unverified);
 	if (unlikely(!session_is(session, packet_session_id(forward->packet),
 				 forward->packet->header.session_version)))
-		return OUTCOME(DROP, rule->no_session);
+		return DROP_FOR(rule->no_session);
 
+	if (verdict == XRELAY_TAG_AHEAD) {
+		session->next_tags[forward->to] = next_tag;
+		session->next_tag_marks[forward->to] = next_tag_mark(load64(&forward->packet->header) + 1);
+	}
 	replay_mark(window, load64(&forward->packet->header));
 	if (rule->game_data && unlikely(!envelope_take(route, way))) {
 		if (!route->frame->config->envelope_count_only)
@@ -160,7 +190,7 @@ static __always_inline struct outcome forward_in_session(struct route *route,
 	if (forward->sender && !session_accepts(route, session, forward->to))
 		return DROP(ROUTE_WRONG_SENDER);
 	if (unlikely(route_expired(route, session->expire_timestamp)))
-		return OUTCOME(DROP, forward->rule->expired);
+		return DROP_FOR(forward->rule->expired);
 
 	packets = way_lock(way);
 	outcome = forward_locked(route, forward);
@@ -177,11 +207,11 @@ static __always_inline struct outcome forward_from_peer(struct route *route,
 
 	stats_add(route->frame->stats, rule->received, 1);
 	if (unlikely(route->frame->length < rule->min_size || !forward->packet))
-		return OUTCOME(DROP, rule->too_small);
+		return DROP_FOR(rule->too_small);
 	if (unlikely(route->frame->length > rule->max_size))
-		return OUTCOME(DROP, rule->too_big);
+		return DROP_FOR(rule->too_big);
 	if (unlikely(!forward->session))
-		return OUTCOME(DROP, rule->no_session);
+		return DROP_FOR(rule->no_session);
 
 	outcome = forward_in_session(route, forward);
 	if (unlikely(outcome.action == ACTION_DROP))
@@ -201,34 +231,30 @@ static __always_inline struct forward forward_find(const struct route *route, __
 	return forward;
 }
 
-static __always_inline struct outcome forward_from_anyone(struct route *route,
-							  struct forward *forward)
-{
-	forward->sender = whitelist_find_sender(route);
-	if (!forward->sender)
-		return DROP(NOT_IN_WHITELIST);
-	return forward_from_peer(route, forward);
-}
-
-/* @type is a constant, so its rule is too, and the usual case is straight code. */
-static __always_inline struct outcome forward_game_data(struct route *route, __u8 type)
+/* @type is a constant, so its rule is too, and this is straight code. */
+static __always_inline struct outcome forward_shortcut(struct route *route, __u8 type)
 {
 	struct forward forward = forward_find(route, type);
 
-	if (likely(forward.session && forward_remembered(route, &forward)))
-		return forward_from_peer(route, &forward);
-	return forward_from_anyone(route, &forward);
+	if (unlikely(!forward.session || !forward_remembered(route, &forward)))
+		return LONG_WAY;
+	return forward_from_peer(route, &forward);
 }
 
-/* These come a few times a second, and share one copy of the code. */
-static __always_inline struct outcome forward_control(struct route *route, __u8 type)
+/* All types share this copy of the code. */
+static __always_inline struct outcome forward_any(struct route *route, __u8 type)
 {
 	struct forward forward;
 
 	/* The compiler knows the bounds that the verifier needs to be shown. */
 	barrier_var(type);
 	forward = forward_find(route, type & 15);
-	return forward_from_anyone(route, &forward);
+	if (!forward.session || !forward.rule->game_data || !forward_remembered(route, &forward)) {
+		forward.sender = whitelist_find_sender(route);
+		if (!forward.sender)
+			return DROP(NOT_IN_WHITELIST);
+	}
+	return forward_from_peer(route, &forward);
 }
 
 #endif /* XRELAY_BPF_ROUTE_FORWARD_H */

@@ -126,15 +126,15 @@ static __always_inline struct outcome ping_answer(struct route *route, __u8 type
 	barrier_var(packet);
 	stats_add(route->frame->stats, rule.received, 1);
 	if (route->frame->length != rule.size || !packet)
-		return OUTCOME(DROP, rule.wrong_size);
+		return DROP_FOR(rule.wrong_size);
 	proof.claim.expire_timestamp = load64(packet + rule.pong_size);
 	if (route_expired(route, proof.claim.expire_timestamp))
-		return OUTCOME(DROP, rule.expired);
+		return DROP_FOR(rule.expired);
 	if (type == ROUTE_RELAY_PING && !ping_from_known_relay(route))
 		return DROP(RELAY_PING_PACKET_UNKNOWN_RELAY);
 	words_copy(proof.token, packet + rule.size - sizeof(proof.token), sizeof(proof.token));
 	if (!ping_authentic(route, type, &proof))
-		return OUTCOME(DROP, rule.unverified);
+		return DROP_FOR(rule.unverified);
 	admission = whitelist_admit(route, type == ROUTE_CLIENT_PING);
 	if (admission.action != ACTION_CONTINUE)
 		return admission;

@@ -7,7 +7,7 @@
 #include "route/forward.h"
 #include "route/ping.h"
 #include "route/request.h"
-#include "xrelay_checksum.h"
+#include "transmit.h"
 
 /* Was the stamp made for @address with one of the three magics? */
 static __noinline bool route_stamped_for(const struct udp4_headers *headers,
@@ -63,14 +63,12 @@ static __always_inline struct outcome route_dispatch(struct route *route, __u8 t
 {
 	switch (type) {
 	case ROUTE_CLIENT_TO_SERVER:
-		return forward_game_data(route, ROUTE_CLIENT_TO_SERVER);
 	case ROUTE_SERVER_TO_CLIENT:
-		return forward_game_data(route, ROUTE_SERVER_TO_CLIENT);
 	case ROUTE_RESPONSE:
 	case ROUTE_SESSION_PING:
 	case ROUTE_SESSION_PONG:
 	case ROUTE_CONTINUE_RESPONSE:
-		return forward_control(route, type);
+		return forward_any(route, type);
 	case ROUTE_CLIENT_PING:
 		return ping_from_client(route);
 	case ROUTE_SERVER_PING:
@@ -91,15 +89,41 @@ static __always_inline __u64 route_prefix_sum(const void *packet)
 	return sum;
 }
 
-static __always_inline void route_restamp(const struct route *route)
+/* Stamps what a handler wants sent, and gives it its headers. */
+static __always_inline struct outcome route_send(const struct route *route, struct outcome outcome)
 {
 	__u8 *packet = route->frame->payload;
-	__u64 old_sum = route_prefix_sum(packet);
+	struct route_stamp stamp;
+	__u64 old_sum;
 
-	route_stamp_write(packet, route_stamp_make(route->stamp, route->out->length));
+	if (unlikely(outcome.action != ACTION_SEND))
+		return outcome;
+	old_sum = route_prefix_sum(packet);
+	stamp = route_stamp_make(route->stamp, route->out->length);
+	route_stamp_write(packet, stamp);
 	/* Reading the words back is shorter than widening them. */
 	barrier();
 	route->out->payload_delta = checksum_negate(old_sum, 5) + route_prefix_sum(packet);
+	return transmit(route->frame, route->out) ? outcome : DROP(RESIZE_FAILED);
+}
+
+/*
+ * Game data in a plain frame, in a session that remembers its ends, which is nearly
+ * every packet. The handler is compiled once more, with constant type and offsets.
+ */
+static __always_inline struct outcome route_shortcut(const struct route *any, __u8 type)
+{
+	const struct frame *plain = any->frame;
+	struct departure out = {};
+	struct frame frame;
+	struct route route = { .frame = &frame, .snapshot = any->snapshot, .out = &out };
+
+	frame_for_shortcut(&frame, plain, SERVICE_ROUTES);
+	frame.payload = plain->payload;
+	frame.length = plain->length;
+	frame.start = frame.payload - UDP4_OVERHEAD;
+	frame.headers = frame.start + ETH_HLEN;
+	return route_send(&route, forward_shortcut(&route, type));
 }
 
 /* The checks that need no state, so that junk costs as little as it can. */
@@ -116,11 +140,13 @@ static __always_inline struct outcome route_screen(const struct frame *frame)
 	return CONTINUE;
 }
 
-static __always_inline struct outcome route_handle(struct frame *frame, struct departure *out)
+static __always_inline struct outcome route_handle(struct frame *frame)
 {
-	struct route route = { .frame = frame, .out = out };
+	struct departure out = {};
+	struct route route = { .frame = frame, .out = &out };
 	struct outcome outcome = route_screen(frame);
 	const struct xrelay_state_value *source;
+	__u8 type;
 
 	if (outcome.action != ACTION_CONTINUE)
 		return outcome;
@@ -138,10 +164,14 @@ static __always_inline struct outcome route_handle(struct frame *frame, struct d
 	    !route_advanced_filter(&route))
 		return DROP(ADVANCED_PACKET_FILTER_DROPPED_PACKET);
 
-	outcome = route_dispatch(&route, *(__u8 *)frame->payload);
-	if (likely(outcome.action == ACTION_SEND))
-		route_restamp(&route);
-	return outcome;
+	type = *(__u8 *)frame->payload;
+	if (likely(frame->plain && type == ROUTE_CLIENT_TO_SERVER))
+		outcome = route_shortcut(&route, ROUTE_CLIENT_TO_SERVER);
+	else if (likely(frame->plain && type == ROUTE_SERVER_TO_CLIENT))
+		outcome = route_shortcut(&route, ROUTE_SERVER_TO_CLIENT);
+	if (likely(outcome.action != ACTION_CONTINUE))
+		return outcome;
+	return route_send(&route, route_dispatch(&route, *(__u8 *)frame->payload));
 }
 
 #endif /* XRELAY_BPF_ROUTE_H */

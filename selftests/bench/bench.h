@@ -97,6 +97,7 @@ struct target {
 	__u32 extra_sessions; /* made by a load of route requests */
 	__u32 session; /* of the last frame */
 	__u64 frames;
+	__u64 (*sequences)[ROUTE_DIRECTIONS]; /* the last, for each session */
 	__u64 random;
 	struct rooms rooms;
 	struct allocations allocations;

@@ -7,6 +7,7 @@
 #include <bpf/bpf.h>
 
 #include "bench.h"
+#include "fatal.h"
 #include "sessions.h"
 
 #define NOW 1800000000
@@ -101,7 +102,7 @@ static void forward_frame(struct target *target, __u32 session, size_t payload, 
 	struct route_ticket ticket = ticket_of(target, session);
 	bool up = random_next(&target->random) & 1;
 	enum route_type type = up ? ROUTE_CLIENT_TO_SERVER : ROUTE_SERVER_TO_CLIENT;
-	const struct route_header header = { target->frames, ticket.session_id,
+	const struct route_header header = { ++target->sequences[session][up], ticket.session_id,
 					     ticket.session_version };
 	__u64 tag = target->stubbed ? 0 : route_header_tag(ticket.session_key, type, &header);
 	struct route_packet packet;
@@ -169,10 +170,12 @@ static bool answers_ping(const struct target *target, enum route_type type, stru
 
 void target_grow(struct target *target, __u32 sessions)
 {
+	target->sequences = allocated(reallocarray(target->sequences, sessions, sizeof(*target->sequences)));
 	for (; target->sessions < sessions; target->sessions++) {
 		__u32 session = target->sessions;
 		struct frame frame;
 
+		memset(target->sequences[session], 0, sizeof(*target->sequences));
 		request_frame(target, session, session, &frame);
 		if ((session < BENCH_SERVERS &&
 		     !answers_ping(target, ROUTE_SERVER_PING, server_host(session))) ||

@@ -27,6 +27,13 @@ static __always_inline bool crypto_header_verify(__u8 *key, struct route_session
 	return stub_matches(key, &packet->header + 1);
 }
 
+static __always_inline enum xrelay_tag_verdict
+crypto_header_verify_ahead(__u8 *key, struct route_session_packet *packet, __u64 *next_tag)
+{
+	*next_tag = 0;
+	return crypto_header_verify(key, packet) ? XRELAY_TAG_AHEAD : XRELAY_TAG_WRONG;
+}
+
 static __always_inline bool crypto_ping_verify(__u8 *key, __u8 *token,
 					       struct route_ping_claim *claim)
 {
