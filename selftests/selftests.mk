@@ -109,7 +109,7 @@ kselftest: demo-files $(TEST_FILES) $(TEST_PROGRAMS:%=$(BUILD)/%) | $(CACHE)/cot
 		echo $${path%/*}:$${path##*/}; \
 	done > $(INSTALL_PATH)/kselftest-list.txt
 
-lint-tap: $(addprefix $(BUILD)/include/,xrelay.skel.h crypto.skel.h feeder.skel.h) \
+lint-tap: $(addprefix $(BUILD)/include/,xrelay.skel.h crypto.skel.h feeder.skel.h pump.skel.h) \
 		| $(CACHE)/kernel-tools $(CACHE)/kernel-6.12
 	@BUILD=$(BUILD) CACHE=$(CACHE) USER_FLAGS='$(USER_FLAGS) $(TEST_FLAGS)' \
 		BPF_FLAGS='$(BPF_FLAGS) -Iselftests/lib' selftests/lint.sh
@@ -143,7 +143,8 @@ $(BUILD)/bench/stubbed.bpf.o: bpf/xrelay.bpf.c
 	@mkdir -p $(@D)
 	$(compile_bpf)
 
-$(BUILD)/include/feeder.skel.h: $(BUILD)/obj/selftests/bench/feeder.bpf.o
+$(addprefix $(BUILD)/include/,feeder.skel.h pump.skel.h): $(BUILD)/include/%.skel.h: \
+		$(BUILD)/obj/selftests/bench/%.bpf.o
 	$(skeleton)
 
 $(BUILD)/obj/selftests/bench/measure.o: $(BUILD)/include/feeder.skel.h
@@ -166,7 +167,17 @@ $(BUILD)/bench/sdk: $(BUILD)/obj/selftests/bench/sdk.o $(BUILD)/libxrelay.a $(LI
 	@mkdir -p $(@D)
 	$(link) -lsodium
 
-bench-files: all $(addprefix $(BUILD)/bench/,bench stubbed.bpf.o world sdk) $(GUEST_MODULE)
+$(BUILD)/obj/selftests/bench/pump.o: $(BUILD)/include/pump.skel.h
+$(BUILD)/bench/pump: $(BUILD)/obj/selftests/bench/pump.o $(TEST_LIB)
+	@mkdir -p $(@D)
+	$(link) -lbpf
+
+$(BUILD)/bench/turn_clients: $(call objects,selftests/bench/turn_clients.c selftests/bench/turn_request.c)
+	@mkdir -p $(@D)
+	$(link) -lcrypto
+
+bench-files: all $(addprefix $(BUILD)/bench/,bench stubbed.bpf.o world sdk pump turn_clients) \
+		$(GUEST_MODULE) | $(CACHE)/coturn
 	cp $(PRODUCTS) selftests/bench/*.py selftests/lib/*.py $(BUILD)/bench/
 
 bench:

@@ -5,29 +5,15 @@
 PROMUL_SERVER may name a command that starts Promul's server, to measure that instead.
 """
 import os
-import pathlib
 import time
 
-import suite
+import cpu
 from promul import ORDERED, UNRELIABLE, room_of
 from rooms import RELAY, SESSIONS, Rooms
 from suite import run, wait_for
 from web import ADMIN, API_KEY, Connection
 
 PLAYERS, BURST, FRAMES = 8, 10, 500
-
-
-def poll_in_threads(rooms):
-    """The kernel's work for the relay's device gets a thread, and the switch's another."""
-    run("sh", "-c", "mkdir /run/all /run/sys; umount /proc; mount --bind /proc /run/all;"
-                    "mount -t proc proc /proc")
-    before = set(pathlib.Path("/run/all").glob("[0-9]*"))
-    threaded = "mount -t sysfs sysfs /run/sys; echo 1 >/run/sys/class/net/%s/threaded"
-    rooms.relay.run("unshare", "-m", "sh", "-ec", threaded % "eth0")
-    threads = [path for path in set(pathlib.Path("/run/all").glob("[0-9]*")) - before
-               if path.exists() and (path / "comm").read_text().startswith("napi/eth0")]
-    run("unshare", "-m", "sh", "-ec", threaded % rooms.switch.ports[RELAY])
-    return threads
 
 
 def test_1_cpu_for_a_promul_message():
@@ -39,15 +25,13 @@ def test_1_cpu_for_a_promul_message():
     else:
         rooms.start()
     code = wait_for(rooms.code, 60)["joinCode"]
-    kernel, machine = poll_in_threads(rooms), rooms.add_host(10)
+    counted = cpu.poll_in_thread(rooms.relay.prefix, "eth0"), rooms.daemon.pid
+    cpu.poll_in_thread([], rooms.switch.ports[RELAY])
+    machine = rooms.add_host(10)
     host, *players = room_of(code, *[machine] * (PLAYERS + 1))
 
-    def cpu_ns():
-        return sum(int((task / "schedstat").read_text().split()[0]) for task
-                   in [*kernel, *pathlib.Path(f"/proc/{rooms.daemon.pid}/task").iterdir()])
-
     for name, channel in [("unreliable", UNRELIABLE), ("reliable", ORDERED)] * 2:
-        before, start = cpu_ns(), time.monotonic()
+        before, start = cpu.cpu_ns(*counted), time.monotonic()
         for frame in range(FRAMES):
             for player in players * BURST:
                 player.send(0, bytes(100), channel)
@@ -55,7 +39,8 @@ def test_1_cpu_for_a_promul_message():
                 host.receive()
             time.sleep(max(0, start + frame / 60 - time.monotonic()))
         count = FRAMES * PLAYERS * BURST
-        print(f"Promul, {name}: {(cpu_ns() - before) / count / 1000:.2f} µs of CPU a message, "
+        spent = cpu.cpu_ns(*counted) - before
+        print(f"Promul, {name}: {spent / count / 1000:.2f} µs of CPU a message, "
               f"at {count / (time.monotonic() - start):.0f} a second")
 
 
@@ -68,9 +53,7 @@ def test_2_a_hundred_thousand_rooms():
     print(f"rooms made: {100000 / rooms.daemon.cpu_seconds():.0f} a second of CPU")
 
     def timed(title, action):
-        start = time.monotonic()
-        action()
-        print(f"with 100,000 rooms, {title}: {(time.monotonic() - start) * 1000:.0f} ms")
+        cpu.timed("with 100,000 rooms, " + title, action)
 
     for path in SESSIONS, "/api/v1/rooms", "/metrics":
         timed("GET " + path, lambda: rooms.call("GET", path, secret=ADMIN))
@@ -80,5 +63,4 @@ def test_2_a_hundred_thousand_rooms():
     assert rooms.call("GET", SESSIONS)["total_count"] == 100000
 
 
-suite.AT_ONCE = 1
-suite.main(globals())
+cpu.main(globals())

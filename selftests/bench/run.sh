@@ -48,6 +48,7 @@ case ${3:-} in
 	"$build/bench/sdk"
 	"$build/bench/services.py" | sed -n 's/^# //p'
 	"$build/bench/room_services.py" | sed -n 's/^# //p'
+	TURNSERVER=$cache/coturn/usr/bin/turnserver "$build/bench/turn_services.py" | sed -n 's/^# //p'
 	;;
 --guest)
 	measure 'Guest instructions a packet, with the module' instructions basic --crypto module
