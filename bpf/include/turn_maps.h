@@ -152,9 +152,11 @@ XRELAY_ASSERT_SIZE(struct turn_hop, 48);
 /* Junk must not use up the answers, nor forged senders those of connected ones. */
 enum turn_stranger_kind {
 	TURN_ANSWERED,
-	TURN_PASSED,
 	TURN_CONNECTED,
 	TURN_HANDSHAKES,
+	/* These two allow more: what reaches the daemon over UDP, and over a connection. */
+	TURN_PASSED,
+	TURN_UNALLOCATED,
 	TURN_STRANGER_KINDS
 };
 

@@ -194,7 +194,7 @@ static XRELAY_INLINE bool turn_stranger_may(const struct turn_config *config,
 					    struct stranger_limits *limits, __u32 kind,
 					    const union xrelay_ip *ip, __u64 now_ns)
 {
-	__u32 shift = kind == TURN_PASSED ? TURN_PASS_SHIFT : 0;
+	__u32 shift = kind >= TURN_PASSED ? TURN_PASS_SHIFT : 0;
 
 	return stranger_take(limits, config->seed, ip, now_ns,
 			     (config->answer_ns ?: TURN_DEFAULT_ANSWER_NS) >> shift,

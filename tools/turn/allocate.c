@@ -2,9 +2,12 @@
 /* Allocate and Refresh: RFC 8656, sections 7.2 and 8.2. */
 #include <sys/param.h>
 
+#include "daemon/rate_limit.h"
 #include "request.h"
 
 #define RESERVE_NEXT_PORT 0x80
+/* Two ticks of the program's clock at its slowest. */
+#define HEAD_START_NS (20 * NSEC_PER_MSEC)
 
 static __u32 lifetime_asked(const struct stun_message *message)
 {
@@ -91,6 +94,21 @@ static bool find_port(const struct request *request, __u64 user, struct port_cho
 	return false;
 }
 
+/* Each allocation begins with a burst, which a user who keeps making new ones does not get. */
+static void limit_bursts(struct turn_allocation *shared, __u64 user)
+{
+	static struct rate_limit bursts;
+
+	bursts.per_second = MAX(options.user_quota / 16, 1);
+	bursts.burst = 2 * options.user_quota;
+	if (rate_limit_take(&bursts, user))
+		return;
+	for (int way = 0; way < TURN_DIRECTIONS; way++) {
+		shared->traffic[way].packets_full_ns = monotonic_ns() + RATE_BURST_NS - HEAD_START_NS;
+		shared->traffic[way].bytes_full_ns = shared->traffic[way].packets_full_ns;
+	}
+}
+
 static enum stun_code create(struct request *request)
 {
 	const struct identity *identity = &request->identity;
@@ -118,6 +136,7 @@ static enum stun_code create(struct request *request)
 	allocation = allocation_create(request->flow, &book, choice.fd);
 	if (!allocation)
 		return STUN_NO_CAPACITY;
+	limit_bursts(allocation->shared, user);
 	if (request->connection)
 		connection_hold(request->connection, allocation);
 	return succeed(request, &book);

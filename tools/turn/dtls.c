@@ -10,6 +10,9 @@
 #define COOKIE_SECONDS 60
 /* For the handshake. Data is never split. */
 #define HANDSHAKE_MTU 1200
+/* OpenSSL keeps what comes early, so a handshake must not go on and on. */
+#define HANDSHAKE_DATAGRAMS 32
+#define HANDSHAKE_BYTES 16384
 #define RECORD_EPOCH_OFFSET 3
 #define RECORD_LENGTH_OFFSET 11
 #define HELLO_RANDOM_OFFSET (DTLS1_RT_HEADER_LENGTH + DTLS1_HM_HEADER_LENGTH + 2)
@@ -21,6 +24,8 @@ struct session {
 	SSL *ssl;
 	/* For resending the handshake. */
 	struct event *timer;
+	size_t early_datagrams;
+	size_t early_bytes;
 };
 
 static SSL_CTX *context;
@@ -101,6 +106,7 @@ void dtls_use(SSL_CTX *fresh)
 			    SSL_OP_NO_QUERY_MTU | SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
 	SSL_CTX_set_cookie_generate_cb(fresh, make_cookie);
 	SSL_CTX_set_cookie_verify_cb(fresh, check_cookie);
+	SSL_CTX_set_max_cert_list(fresh, 0);
 	/* With CBC, one forged record would end the session. */
 	SSL_CTX_set_cipher_list(fresh, "ECDHE+AESGCM:ECDHE+CHACHA20");
 	SSL_free(doorman);
@@ -122,6 +128,8 @@ static void release(struct connection *connection)
 {
 	struct session *session = session_of(connection);
 
+	if (SSL_is_init_finished(session->ssl))
+		SSL_shutdown(session->ssl);
 	keyed_remove(&sessions, session);
 	event_free(session->timer);
 	SSL_free(session->ssl);
@@ -194,7 +202,7 @@ static bool cookie_came_back(const struct turn_flow *flow)
 
 static struct session *open_session(const struct turn_flow *flow, __u64 key)
 {
-	struct session *session = allocated(malloc(sizeof(*session)));
+	struct session *session = allocated(calloc(1, sizeof(*session)));
 
 	session->key = key;
 	session->ssl = doorman;
@@ -211,14 +219,24 @@ static struct session *greet(struct session *old, const struct turn_flow *flow, 
 {
 	if (!cookie_came_back(flow))
 		return NULL;
-	if (old)
+	if (old) {
+		SSL_set_quiet_shutdown(old->ssl, true);
 		connection_close(&old->connection);
+	}
 	if (connection_may_open(flow))
 		return open_session(flow, key);
 	/* It holds the hello that it took. */
 	SSL_free(doorman);
 	new_doorman();
 	return NULL;
+}
+
+static bool overstays(struct session *session, size_t size)
+{
+	if (SSL_is_init_finished(session->ssl))
+		return false;
+	session->early_bytes += size;
+	return ++session->early_datagrams > HANDSHAKE_DATAGRAMS || session->early_bytes > HANDSHAKE_BYTES;
 }
 
 void dtls_receive(const struct turn_flow *flow, const __u8 *bytes, size_t size)
@@ -231,7 +249,9 @@ void dtls_receive(const struct turn_flow *flow, const __u8 *bytes, size_t size)
 		session = greet(session, flow, key);
 	else if (!session)
 		COUNT(TURN_NO_ALLOCATION);
-	if (session)
+	if (session && overstays(session, size))
+		connection_close(&session->connection);
+	else if (session)
 		read_frames(session);
 	arrived.size = 0;
 }

@@ -5,6 +5,8 @@
 
 /* The kernel never sees what XDP sends, so it must be asked to keep its neighbours fresh. */
 #define CHECKS_A_SECOND 32
+/* Peers that do not exist must not fill the host's table of neighbours. */
+#define MAX_SILENT 256
 /* A host that speaks BGP changes routes all day. */
 #define REVIEW_GAP_SECONDS 5
 
@@ -34,18 +36,19 @@ static void refresh(struct turn_hop *hop, bool ask)
 
 static __u16 find_or_add(const struct turn_hop *wanted)
 {
-	__u16 spare = end;
+	__u16 spare = end, silent = 0;
 
 	for (__u16 i = 1; i < end; i++) {
 		const struct turn_hop *hop = &maps.hops[i];
 
+		silent += hop->device && !hop->mtu;
 		if (!hop->device)
 			spare = i;
 		else if (hop->device == wanted->device && hop->route_mtu == wanted->route_mtu &&
 			 xrelay_ip_equal(&hop->neighbour, &wanted->neighbour))
 			return i;
 	}
-	if (spare == TURN_HOPS)
+	if (spare == TURN_HOPS || silent >= MAX_SILENT)
 		return 0;
 	end += spare == end;
 	maps.hops[spare] = *wanted;

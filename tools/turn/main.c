@@ -60,12 +60,12 @@ static void stop(void)
 	loop_stop(EXIT_SUCCESS);
 }
 
-/* Those of UDP clients live on without us. */
-static void end_connected_allocations(void)
+/* The allocations of UDP clients live on without us. */
+static void close_connections(void)
 {
 	for (__u32 slot = 0; slot < TURN_SLOTS; slot++)
 		if (allocation_at(slot) && allocation_at(slot)->connection)
-			allocation_end(allocation_at(slot));
+			connection_close(allocation_at(slot)->connection);
 }
 
 int main(int argc, char **argv)
@@ -92,7 +92,7 @@ int main(int argc, char **argv)
 	warnx("ready, with %u allocations from before", allocations_count());
 	sd_notify(0, "READY=1");
 	loop_run();
+	close_connections();
 	udp_flush();
-	end_connected_allocations();
 	return EXIT_SUCCESS;
 }

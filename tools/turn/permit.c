@@ -38,13 +38,14 @@ enum stun_code method_create_permission(struct request *request)
 		if (count > MAX_PERMISSIONS)
 			return STUN_NO_CAPACITY;
 	}
-	for (size_t i = 0; i < count; i++) {
-		if (!peer_judge(allocation->book.allocation, &grants[i]))
-			return STUN_FORBIDDEN;
+	for (size_t i = 0; i < count; i++)
 		fresh += !grant_for_peer(allocation, &grants[i].peer, 0);
-	}
+	/* First, since judging a peer makes the kernel look for it. */
 	if (!grants_have_room(allocation, fresh, 0))
 		return STUN_NO_CAPACITY;
+	for (size_t i = 0; i < count; i++)
+		if (!peer_judge(allocation->book.allocation, &grants[i]))
+			return STUN_FORBIDDEN;
 	for (size_t i = 0; i < count; i++)
 		if (!grant_permission(allocation, &grants[i]))
 			return STUN_NO_CAPACITY;
@@ -72,11 +73,10 @@ enum stun_code method_channel_bind(struct request *request)
 	     (up->value.peer_port != port || !xrelay_ip_equal(&up->value.peer, &grant.peer))) ||
 	    (down && down->value.channel != load16(number)))
 		return STUN_BAD_REQUEST;
+	if (!grants_have_room(allocation, !grant_for_peer(allocation, &grant.peer, 0), !up))
+		return STUN_NO_CAPACITY;
 	if (!turn_port_is_open(&config, port) || !peer_judge(allocation->book.allocation, &grant) ||
 	    (grant.inside_only && !turn_is_relayed_port(&config, ntohs(port))))
 		return STUN_FORBIDDEN;
-	if (!grants_have_room(allocation, !grant_for_peer(allocation, &grant.peer, 0), !up) ||
-	    !grant_channel(allocation, &grant, port, load16(number)))
-		return STUN_NO_CAPACITY;
-	return STUN_OK;
+	return grant_channel(allocation, &grant, port, load16(number)) ? STUN_OK : STUN_NO_CAPACITY;
 }

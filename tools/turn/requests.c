@@ -7,6 +7,7 @@
 #define CHANGE_ADDRESS 4
 #define CHANGE_PORT 2
 #define PEERS_A_REQUEST 4
+#define CHANNELS_A_REQUEST 96
 
 typedef enum stun_code method_t(struct request *request);
 
@@ -87,15 +88,15 @@ static enum stun_code call_method(struct request *request)
 	return message->misshapen ? STUN_BAD_REQUEST : methods[message->type](request);
 }
 
-/* Each peer takes a question to the kernel, so a list of them counts as several requests. */
-static __u32 weight(const struct stun_message *message)
+/* Each peer takes a question to the kernel, and may have every channel written again. */
+static __u32 weight(const struct allocation *allocation, const struct stun_message *message)
 {
 	struct stun_value peer = stun_value(message, STUN_XOR_PEER_ADDRESS);
-	__u32 peers = 0;
+	__u32 peers = 0, channels = allocation->grant_counts[TURN_GRANT_CHANNEL_UP];
 
 	for (; peer.bytes; peer = stun_next_value(message, peer))
 		peers++;
-	return MIN(1 + peers / PEERS_A_REQUEST, options.request_rate);
+	return MIN(1 + peers / PEERS_A_REQUEST + (peers ? channels / CHANNELS_A_REQUEST : 0), options.request_rate);
 }
 
 static void serve_method(struct request *request)
@@ -109,9 +110,9 @@ static void serve_method(struct request *request)
 		if (may_answer_anyone(request))
 			answer(request, request->flow, code, NULL);
 	} else if (allocation && !take_requests(&allocation->shared->requests_full_ns,
-						weight(&request->message))) {
+						weight(allocation, &request->message))) {
 		COUNT(TURN_RATE);
-	} else {
+	} else if (allocation || !request->connection || stranger_may(request->flow, TURN_UNALLOCATED)) {
 		answer(request, request->flow, call_method(request), &request->identity.key);
 	}
 }
