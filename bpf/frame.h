@@ -95,9 +95,8 @@ struct departure {
 	__be32 to_address;
 	__be16 to_port;
 	__u64 length;
-	/* Carry the sender's checksum over, changed by @payload_delta? */
+	/* Carry the sender's checksum over? */
 	bool keep_checksum;
-	__u64 payload_delta;
 };
 
 /*

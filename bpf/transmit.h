@@ -17,21 +17,22 @@ static __always_inline void transmit_count(struct xrelay_stats *stats, __u64 siz
 	stats->BYTES_SENT += size;
 }
 
-/* Updated, never recomputed, so that damage on the way here stays visible to the receiver. */
-static __always_inline __u16 transmit_udp_checksum(const struct udp4_headers *old,
-						   const struct departure *out)
+/*
+ * What the new UDP checksum is to cover, if the payload stays as it is; or 0 for none.
+ * Updated, never recomputed, so that damage on the way here stays visible to the receiver.
+ */
+static __always_inline __u64 transmit_udp_sum(const struct udp4_headers *old,
+					      const struct departure *out)
 {
 	__u64 check = old->udp.check;
 	__u64 addresses = (__u64)old->ip.saddr + old->ip.daddr;
 	__u64 pseudo = addresses + old->udp.len + bpf_htons(IPPROTO_UDP);
-	__u64 sum;
 
 	if (!checksum_is_whole(check, pseudo))
 		return 0;
 	/* Our own port only changes places. */
-	sum = checksum_negate(check + addresses + old->udp.source, 4) + out->from_address +
-	      out->to_address + out->to_port + out->payload_delta;
-	return checksum_for_udp(sum);
+	return checksum_negate(check + addresses + old->udp.source, 4) + out->from_address +
+	       out->to_address + out->to_port;
 }
 
 /* Leaves version, TOS, length, identification and flags as they are. */
@@ -47,12 +48,22 @@ static __always_inline void transmit_ipv4(struct iphdr *ip, __be32 from, __be32 
 	ip->check = ~checksum_fold(sum);
 }
 
-static __always_inline void transmit_headers(const struct frame *frame, const struct departure *out)
+/* Can the link header be written where the old one is? */
+static __always_inline bool transmit_in_place(const struct frame *frame, const struct departure *out)
+{
+	return likely((void *)frame->headers - frame->start == ETH_HLEN && !load32(out->link.vlans));
+}
+
+/* All but the UDP checksum, for which it returns transmit_udp_sum(). */
+static __always_inline __u64 transmit_headers(const struct frame *frame, const struct departure *out)
 {
 	struct udp4_headers *headers = frame->headers;
 	struct udphdr *udp = &headers->udp;
+	__u64 sum;
 
-	udp->check = out->keep_checksum ? transmit_udp_checksum(headers, out) : 0;
+	if (transmit_in_place(frame, out))
+		link_write_macs((void *)headers - ETH_HLEN, &out->link, frame->config);
+	sum = out->keep_checksum ? transmit_udp_sum(headers, out) : 0;
 	udp->source = udp->dest;
 	udp->dest = out->to_port;
 	if (!frame->shortcut) {
@@ -60,6 +71,7 @@ static __always_inline void transmit_headers(const struct frame *frame, const st
 		headers->ip.tot_len = bpf_htons(sizeof(*headers) + out->length);
 	}
 	transmit_ipv4(&headers->ip, out->from_address, out->to_address);
+	return sum;
 }
 
 /* For a datagram that is not right behind a plain Ethernet header, or is not to be. */
@@ -70,14 +82,13 @@ static __noinline bool transmit_reframe(struct xdp_md *ctx, const struct xrelay_
 	       link_write(ctx, link, config, bpf_htons(ETH_P_IP));
 }
 
+/* Follows transmit_headers(). */
 static __always_inline bool transmit(const struct frame *frame, const struct departure *out)
 {
 	long offset = (void *)frame->headers - frame->start;
 	long size = UDP4_OVERHEAD + out->length;
 
-	transmit_headers(frame, out);
-	if (likely(offset == ETH_HLEN && !load32(out->link.vlans))) {
-		link_write_macs((void *)frame->headers - ETH_HLEN, &out->link, frame->config);
+	if (transmit_in_place(frame, out)) {
 		if (!frame->shortcut && frame->end - frame->start != size && !resize_tail(frame->ctx, size))
 			return false;
 	} else {

@@ -23,6 +23,15 @@ static __always_inline int account(const struct frame *frame, struct outcome out
 	return XDP_DROP;
 }
 
+static __always_inline int finish(const struct frame *frame, struct outcome outcome)
+{
+	int verdict = account(frame, outcome);
+
+	if (unlikely(capturing))
+		capture_end(frame->ctx, verdict, outcome.reason);
+	return verdict;
+}
+
 /* What these send is ready to leave. */
 static __always_inline struct outcome rooms_or_turn(const struct frame *frame)
 {
@@ -44,7 +53,6 @@ int xrelay(struct xdp_md *ctx)
 {
 	struct frame frame;
 	struct outcome outcome;
-	int verdict;
 
 	if (unlikely(capturing))
 		capture_begin(ctx);
@@ -61,6 +69,13 @@ int xrelay(struct xdp_md *ctx)
 	outcome = parse(&frame);
 	if (likely(outcome.action == ACTION_CONTINUE))
 		outcome = route_handle(&frame);
+	/* The commonest ends get code of their own, in which the counter is a constant. */
+	if (outcome.reason == COUNTER_BASIC_PACKET_FILTER_DROPPED_PACKET)
+		return finish(&frame, DROP(BASIC_PACKET_FILTER_DROPPED_PACKET));
+	if (outcome.reason == COUNTER_CLIENT_TO_SERVER_PACKET_FORWARD_TO_NEXT_HOP)
+		return finish(&frame, SEND(CLIENT_TO_SERVER_PACKET_FORWARD_TO_NEXT_HOP));
+	if (outcome.reason == COUNTER_SERVER_TO_CLIENT_PACKET_FORWARD_TO_PREVIOUS_HOP)
+		return finish(&frame, SEND(SERVER_TO_CLIENT_PACKET_FORWARD_TO_PREVIOUS_HOP));
 	if (outcome.action == ACTION_HOST) {
 		__u64 irregularity = outcome.reason;
 
@@ -70,8 +85,5 @@ int xrelay(struct xdp_md *ctx)
 		if (outcome.action == ACTION_HOST)
 			outcome = host_handle(&frame);
 	}
-	verdict = account(&frame, outcome);
-	if (unlikely(capturing))
-		capture_end(ctx, verdict, outcome.reason);
-	return verdict;
+	return finish(&frame, outcome);
 }

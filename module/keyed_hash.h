@@ -46,6 +46,11 @@ static inline bool xrelay_sha_ni_available(void)
 	return boot_cpu_has(X86_FEATURE_SHA_NI) && boot_cpu_has(X86_FEATURE_XMM4_1);
 }
 
+static __always_inline bool xrelay_tag_pair_available(void)
+{
+	return static_branch_likely(&xrelay_use_sha_ni) && cpu_feature_enabled(X86_FEATURE_AVX);
+}
+
 /* False if the task that this softirq interrupted is using the FPU. */
 static __always_inline bool xrelay_simd_begin(void)
 {
@@ -59,6 +64,7 @@ static __always_inline bool xrelay_simd_begin(void)
 #define xrelay_simd_end kernel_fpu_end
 #else
 #define xrelay_sha_ni_available() false
+#define xrelay_tag_pair_available() false
 #define xrelay_simd_begin() false
 #define xrelay_simd_end() ((void)0)
 #define xrelay_sha256_ni xrelay_keyed_hash_library
@@ -90,7 +96,7 @@ static __always_inline u64 xrelay_keyed_hash(bool simd, const u8 *key, struct ke
 	return first;
 }
 
-/* For the tails of two headers that differ only in their sequence. Needs SHA-NI, and ends its use. */
+/* For the tails of two headers that differ only in their sequence. Follows xrelay_simd_begin(). */
 static __always_inline struct tag_pair xrelay_tag_pair(const u8 *key, struct keyed_tail tail,
 						       struct keyed_tail other)
 {

@@ -128,7 +128,7 @@ __bpf_kfunc int bpf_xrelay_header_verify_ahead(void *key, int key__sz, void *pac
 	struct tag_pair pair;
 
 	if (unlikely(key__sz != XRELAY_KEY_SIZE || packet__sz != sizeof(*fields)) ||
-	    !static_branch_likely(&xrelay_use_sha_ni) || !xrelay_simd_begin())
+	    !xrelay_tag_pair_available() || !xrelay_simd_begin())
 		return bpf_xrelay_header_verify(key, key__sz, packet, packet__sz);
 	pair = xrelay_tag_pair(key, route_header_tail(fields->prefix.type, &fields->header),
 			       route_next_tail(fields->prefix.type, &fields->header));

@@ -38,8 +38,12 @@
 
 /* Rounds \i to \i + 3, on the words in \w. */
 .macro rounds i, w, abef, cdgh
+.if use_avx
+	vpaddd		.Lconstants + 4 * \i(%rip), \w, WK
+.else
 	movdqa		.Lconstants + 4 * \i(%rip), WK
 	paddd		\w, WK
+.endif
 	sha256rnds2	\abef, \cdgh
 	punpckhqdq	WK, WK
 	sha256rnds2	\cdgh, \abef
@@ -49,8 +53,12 @@
 .macro schedule i, w0, w1, w2, w3
 .if \i < 48
 	sha256msg1	\w1, \w0
+.if use_avx
+	vpalignr	$4, \w2, \w3, TMP
+.else
 	movdqa		\w3, TMP
 	palignr		$4, \w2, TMP
+.endif
 	paddd		TMP, \w0
 	sha256msg2	\w3, \w0
 .endif
@@ -84,6 +92,7 @@
  *
  * Returns the first eight bytes of the hash. @digest, for all of it, may be NULL.
  */
+.set use_avx, 0
 SYM_FUNC_START(xrelay_sha256_ni)
 	begin_block
 	lea		256(, TAIL_SIZE, 8), %eax	/* bits, with the key's */
@@ -117,8 +126,12 @@ SYM_FUNC_END(xrelay_sha256_ni)
  *
  * The tags of two headers under one key. Each round waits for the one before it,
  * so a second block fits in the gaps, and the first eight rounds read only the key.
+ * It needs AVX too, whose three operands save a sixth of the instructions.
  */
+.set use_avx, 1
 SYM_FUNC_START(xrelay_sha256_ni_pair)
+	/* The SHA instructions have no VEX form, and mix freely with it only from this state. */
+	vzeroupper
 	begin_block
 	mov		$HEADER_BITS, %eax
 	pinsrd		$3, %eax, W3

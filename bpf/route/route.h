@@ -92,19 +92,23 @@ static __always_inline __u64 route_prefix_sum(const void *packet)
 /* Stamps what a handler wants sent, and gives it its headers. */
 static __always_inline struct outcome route_send(const struct route *route, struct outcome outcome)
 {
+	struct departure *out = route->out;
 	__u8 *packet = route->frame->payload;
 	struct route_stamp stamp;
-	__u64 old_sum;
+	__u64 sum;
 
 	if (unlikely(outcome.action != ACTION_SEND))
 		return outcome;
-	old_sum = route_prefix_sum(packet);
-	stamp = route_stamp_make(route->stamp, route->out->length);
+	/* The headers come first, which frees the registers that held them for the stamp. */
+	sum = transmit_headers(route->frame, out);
+	if (sum)
+		sum += checksum_negate(route_prefix_sum(packet), 5);
+	stamp = route_stamp_make(route->stamp, out->length);
 	route_stamp_write(packet, stamp);
 	/* Reading the words back is shorter than widening them. */
 	barrier();
-	route->out->payload_delta = checksum_negate(old_sum, 5) + route_prefix_sum(packet);
-	return transmit(route->frame, route->out) ? outcome : DROP(RESIZE_FAILED);
+	route->frame->headers->udp.check = sum ? checksum_for_udp(sum + route_prefix_sum(packet)) : 0;
+	return transmit(route->frame, out) ? outcome : DROP(RESIZE_FAILED);
 }
 
 /*
@@ -146,7 +150,7 @@ static __always_inline struct outcome route_handle(struct frame *frame)
 	struct route route = { .frame = frame, .out = &out };
 	struct outcome outcome = route_screen(frame);
 	const struct xrelay_state_value *source;
-	__u8 type;
+	__u32 type;
 
 	if (outcome.action != ACTION_CONTINUE)
 		return outcome;
@@ -165,10 +169,14 @@ static __always_inline struct outcome route_handle(struct frame *frame)
 		return DROP(ADVANCED_PACKET_FILTER_DROPPED_PACKET);
 
 	type = *(__u8 *)frame->payload;
-	if (likely(frame->plain && type == ROUTE_CLIENT_TO_SERVER))
-		outcome = route_shortcut(&route, ROUTE_CLIENT_TO_SERVER);
-	else if (likely(frame->plain && type == ROUTE_SERVER_TO_CLIENT))
-		outcome = route_shortcut(&route, ROUTE_SERVER_TO_CLIENT);
+	if (likely(frame->plain)) {
+		/* Or the compiler computes both conditions as values. */
+		XRELAY_SETTLE(type);
+		if (type == ROUTE_CLIENT_TO_SERVER)
+			outcome = route_shortcut(&route, ROUTE_CLIENT_TO_SERVER);
+		else if (type == ROUTE_SERVER_TO_CLIENT)
+			outcome = route_shortcut(&route, ROUTE_SERVER_TO_CLIENT);
+	}
 	if (likely(outcome.action != ACTION_CONTINUE))
 		return outcome;
 	return route_send(&route, route_dispatch(&route, *(__u8 *)frame->payload));

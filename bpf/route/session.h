@@ -118,6 +118,11 @@ static __always_inline void replay_mark(struct replay_window *window, __u64 sequ
 {
 	__u64 gap = sequence - window->highest - 1;
 
+	if (likely(!gap)) {
+		window->below = window->below << 1 | 1;
+		window->highest = sequence;
+		return;
+	}
 	if (unlikely(sequence < window->highest)) {
 		window->below |= 1ULL << (window->highest - sequence - 1);
 		return;
