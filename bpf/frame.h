@@ -170,6 +170,7 @@ static __always_inline void frame_for_shortcut(struct frame *frame, const struct
 	frame->start = plain->start;
 	frame->end = plain->end;
 	frame->service = service;
+	frame->plain = true;
 	frame->shortcut = true;
 }
 

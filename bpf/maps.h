@@ -48,12 +48,13 @@ DEFINE_MAP(port_count_map, ARRAY, __u32, __u32, 1 << CLIENT_PORT_COUNT_BITS);
 
 DEFINE_FLAGGED_MAP(allow_map, LPM_TRIE, BPF_F_NO_PREALLOC, struct allow_key, __u32, 1024);
 
+/* Its address takes one instruction, where a key on the stack takes three. */
+static __u32 only_key;
+
 /* The value of a map that has one entry. The verifier insists on a NULL check. */
 static __always_inline void *map_only_value(void *map)
 {
-	__u32 zero = 0;
-
-	return bpf_map_lookup_elem(map, &zero);
+	return bpf_map_lookup_elem(map, &only_key);
 }
 
 /* Counters are per CPU, and their writers all run with softirqs off. */

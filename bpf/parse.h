@@ -117,7 +117,7 @@ static __always_inline struct outcome parse_udp4(struct frame *frame, struct udp
 {
 	if (unlikely(!parse_is_ours(frame, headers->ip.daddr, headers->udp.dest)))
 		return FOR_HOST;
-	if (unlikely(ip_length != sizeof(headers->ip) + bpf_ntohs(headers->udp.len)))
+	if (!frame->plain && unlikely(ip_length != sizeof(headers->ip) + bpf_ntohs(headers->udp.len)))
 		return DROP(BAD_LENGTH);
 	frame->headers = headers;
 	frame->payload = headers + 1;
@@ -187,6 +187,7 @@ static __always_inline struct outcome parse_any(struct frame *frame)
 	headers = untagged + ETH_HLEN;
 	ip = &headers->ip;
 	frame->size = bpf_xdp_get_buff_len(frame->ctx);
+	frame->plain = false;
 	if ((void *)headers > frame->end)
 		return FOR_HOST;
 	if (frame->service != SERVICE_ROUTES &&
@@ -216,32 +217,40 @@ static __always_inline struct outcome parse_any(struct frame *frame)
 	return parse_check_fits(frame, offset + ip_length);
 }
 
-/* Two words say that a frame is IPv4 without options, unfragmented, and UDP. */
-static __always_inline bool parse_is_plain(const struct udp4_headers *headers)
+/*
+ * Two words say that a frame is IPv4 without options, unfragmented, and UDP; and a
+ * third that both its lengths are the frame's.
+ */
+static __always_inline bool parse_is_plain(const struct frame *frame)
 {
+	const struct udp4_headers *headers = frame->start + ETH_HLEN;
+	__u32 size = frame->end - frame->start;
 	const void *ip = &headers->ip;
 
-	return (load32(ip - 2) & bpf_htonl(0xffffff00)) ==
+	return (void *)(headers + 1) <= frame->end &&
+	       (load32(ip - 2) & bpf_htonl(0xffffff00)) ==
 		       bpf_htonl(ETH_P_IP << 16 | IPV4_PLAIN << 8) &&
 	       (load32(ip + offsetof(struct iphdr, frag_off)) &
-		bpf_htonl(IP_FRAGMENT << 16 | 0xff)) == bpf_htonl(IPPROTO_UDP);
+		bpf_htonl(IP_FRAGMENT << 16 | 0xff)) == bpf_htonl(IPPROTO_UDP) &&
+	       bpf_ntohl((__u32)headers->udp.len << 16 | headers->ip.tot_len) ==
+		       size * 0x10001 - (__u32)(ETH_HLEN * 0x10001UL + sizeof(headers->ip));
+}
+
+/* For a frame that parse_is_plain(). */
+static __always_inline struct outcome parse_plain(struct frame *frame)
+{
+	__u64 size = frame->end - frame->start;
+
+	frame->size = size;
+	frame->plain = true;
+	if (frame->service == SERVICE_ROUTES)
+		parse_count(frame, size);
+	return parse_udp4(frame, frame->start + ETH_HLEN, size - ETH_HLEN);
 }
 
 static __always_inline struct outcome parse(struct frame *frame)
 {
-	struct udp4_headers *headers = frame->start + ETH_HLEN;
-	__u64 size = frame->end - frame->start;
-
-	if (likely((void *)(headers + 1) <= frame->end && parse_is_plain(headers) &&
-		   size - ETH_HLEN == bpf_ntohs(headers->ip.tot_len))) {
-		frame->size = size;
-		frame->plain = true;
-		if (frame->service == SERVICE_ROUTES)
-			parse_count(frame, size);
-		return parse_udp4(frame, headers, size - ETH_HLEN);
-	}
-	frame->plain = false;
-	return parse_any(frame);
+	return likely(parse_is_plain(frame)) ? parse_plain(frame) : parse_any(frame);
 }
 
 /* Parses a plain frame once more, for a shortcut whose config @frame already has. */

@@ -2,7 +2,6 @@
 /* The XDP program: parse, let the protocol decide, transmit, count. */
 #include "capture.h"
 #include "host.h"
-#include "parse.h"
 #include "room/rooms.h"
 #include "room/shortcut.h"
 #include "route/route.h"
@@ -66,9 +65,7 @@ int xrelay(struct xdp_md *ctx)
 	frame.start = xdp_start(ctx);
 	frame.end = xdp_end(ctx);
 
-	outcome = parse(&frame);
-	if (likely(outcome.action == ACTION_CONTINUE))
-		outcome = route_handle(&frame);
+	outcome = route_handle(&frame);
 	/* The commonest ends get code of their own, in which the counter is a constant. */
 	if (outcome.reason == COUNTER_BASIC_PACKET_FILTER_DROPPED_PACKET)
 		return finish(&frame, DROP(BASIC_PACKET_FILTER_DROPPED_PACKET));

@@ -132,6 +132,7 @@ forward_verify(const struct route *route, const struct forward *forward, __u64 *
 		return crypto_header_verify(session->session_key, forward->packet);
 	if (session->next_tag_marks[forward->to] == next_tag_mark(sequence))
 		return session->next_tags[forward->to] == load64(&forward->packet->header + 1);
+	*next_tag = 0;
 	return crypto_header_verify_ahead(session->session_key, forward->packet, next_tag);
 }
 
@@ -145,7 +146,7 @@ static __always_inline struct outcome forward_locked(struct route *route,
 	struct replay_window *window = rule->game_data ? &way->window :
 							 &session->control_windows[forward->to];
 	enum xrelay_tag_verdict verdict;
-	__u64 next_tag = 0;
+	__u64 next_tag;
 
 	if (unlikely(replay_seen(window, load64(&forward->packet->header))))
 		return DROP_FOR(rule->replayed);

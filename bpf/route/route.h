@@ -4,6 +4,7 @@
 #define XRELAY_BPF_ROUTE_H
 
 #include "housekeeping.h"
+#include "parse.h"
 #include "route/forward.h"
 #include "route/ping.h"
 #include "route/request.h"
@@ -123,10 +124,9 @@ static __always_inline struct outcome route_shortcut(const struct route *any, __
 	struct route route = { .frame = &frame, .snapshot = any->snapshot, .out = &out };
 
 	frame_for_shortcut(&frame, plain, SERVICE_ROUTES);
+	frame.headers = plain->headers;
 	frame.payload = plain->payload;
 	frame.length = plain->length;
-	frame.start = frame.payload - UDP4_OVERHEAD;
-	frame.headers = frame.start + ETH_HLEN;
 	return route_send(&route, forward_shortcut(&route, type));
 }
 
@@ -144,39 +144,55 @@ static __always_inline struct outcome route_screen(const struct frame *frame)
 	return CONTINUE;
 }
 
+/* What every packet for our port must pass, given how parsing it ended. */
+static __always_inline struct outcome route_admit(struct route *route, struct outcome parsed)
+{
+	const struct frame *frame = route->frame;
+	struct outcome outcome = likely(parsed.action == ACTION_CONTINUE) ? route_screen(frame) : parsed;
+	const struct xrelay_state_value *source;
+
+	if (outcome.action != ACTION_CONTINUE)
+		return outcome;
+	route->snapshot = map_only_value(&snapshot_map);
+	source = map_only_value(&state_map);
+	if (!route->snapshot || !source)
+		return DROP(ROUTE_NOT_READY);
+
+	if (unlikely(snapshot_stale(route->snapshot, frame->config, &source->state)))
+		housekeeping();
+	/* Without a time nothing expires, and the ping key is all zeros. */
+	if (unlikely(!route->snapshot->now))
+		return DROP(ROUTE_NOT_READY);
+	if (unlikely(frame->config->flags & XRELAY_ADVANCED_FILTER) && !route_advanced_filter(route))
+		return DROP(ADVANCED_PACKET_FILTER_DROPPED_PACKET);
+	return CONTINUE;
+}
+
+/* As far as a plain frame gets without the code that all frames share. */
+static __always_inline struct outcome route_plain(struct route *route)
+{
+	struct outcome outcome = route_admit(route, parse_plain(route->frame));
+
+	if (outcome.action != ACTION_CONTINUE)
+		return outcome;
+	switch (*(__u8 *)route->frame->payload) {
+	case ROUTE_CLIENT_TO_SERVER:
+		return route_shortcut(route, ROUTE_CLIENT_TO_SERVER);
+	case ROUTE_SERVER_TO_CLIENT:
+		return route_shortcut(route, ROUTE_SERVER_TO_CLIENT);
+	default:
+		return CONTINUE;
+	}
+}
+
+/* Parses the frame too. What it sends is ready to leave. */
 static __always_inline struct outcome route_handle(struct frame *frame)
 {
 	struct departure out = {};
 	struct route route = { .frame = frame, .out = &out };
-	struct outcome outcome = route_screen(frame);
-	const struct xrelay_state_value *source;
-	__u32 type;
+	struct outcome outcome = likely(parse_is_plain(frame)) ? route_plain(&route) :
+								 route_admit(&route, parse_any(frame));
 
-	if (outcome.action != ACTION_CONTINUE)
-		return outcome;
-	route.snapshot = map_only_value(&snapshot_map);
-	source = map_only_value(&state_map);
-	if (!route.snapshot || !source)
-		return DROP(ROUTE_NOT_READY);
-
-	if (unlikely(snapshot_stale(route.snapshot, frame->config, &source->state)))
-		housekeeping();
-	/* Without a time nothing expires, and the ping key is all zeros. */
-	if (unlikely(!route.snapshot->now))
-		return DROP(ROUTE_NOT_READY);
-	if (unlikely(frame->config->flags & XRELAY_ADVANCED_FILTER) &&
-	    !route_advanced_filter(&route))
-		return DROP(ADVANCED_PACKET_FILTER_DROPPED_PACKET);
-
-	type = *(__u8 *)frame->payload;
-	if (likely(frame->plain)) {
-		/* Or the compiler computes both conditions as values. */
-		XRELAY_SETTLE(type);
-		if (type == ROUTE_CLIENT_TO_SERVER)
-			outcome = route_shortcut(&route, ROUTE_CLIENT_TO_SERVER);
-		else if (type == ROUTE_SERVER_TO_CLIENT)
-			outcome = route_shortcut(&route, ROUTE_SERVER_TO_CLIENT);
-	}
 	if (likely(outcome.action != ACTION_CONTINUE))
 		return outcome;
 	return route_send(&route, route_dispatch(&route, *(__u8 *)frame->payload));
