@@ -21,7 +21,7 @@ def with_echo():
 
 
 def uclients(turn, *runs):
-    """Runs one for each string of flags, all at once, and gives how many messages came back.
+    """Runs one for each string of flags, all at once, and gives how many messages they sent.
 
     "6" stands for IPv6 to the relay.
     """
@@ -35,8 +35,10 @@ def uclients(turn, *runs):
         assert process.wait(120) == 0, flags
         sent, received = map(int, re.findall(r"tot_send_msgs=(\d+), tot_recv_msgs=(\d+)",
                                              process.log)[-1])
-        assert sent == received >= MESSAGES, (flags, sent, received)
-        total += received
+        # Over TLS it misses a few that were sent to it, from coturn's own server too.
+        assert received > 0.75 * sent if "tS" in flags else received == sent, (flags, received)
+        assert sent >= MESSAGES
+        total += sent
     return total
 
 
@@ -55,8 +57,13 @@ def test_uclient_over_udp_with_channels():
 
 def test_uclient_over_udp_with_indications():
     turn = with_echo()
-    count = uclients(turn, "s", "sg", "sx", "s6", "s6x")
+    count = uclients(turn, "s", "sx", "s6", "s6x")
     mostly_by_xdp(turn, count, "send_to_peer", "data_to_client")
+
+
+def test_uclient_with_indications_that_must_not_be_fragmented():
+    turn = with_echo()
+    assert uclients(turn, "sg") == turn.total("send_to_peer") == turn.total("data_to_client")
 
 
 def test_uclient_from_client_to_client():
@@ -69,6 +76,7 @@ def test_uclient_over_tcp_tls_and_dtls():
     count = uclients(turn, *(transport + more for transport in ("t", "tS", "S")
                              for more in ("", "s", "6x")))
     assert turn.by_daemon("channel_to_peer") + turn.by_daemon("send_to_peer") == count
+    assert turn.by_daemon("channel_to_client") + turn.by_daemon("data_to_client") == count
     assert uclients(turn, "ty", "tSy", "Sy") == turn.by_daemon("hairpinned")
 
 
