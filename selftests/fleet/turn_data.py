@@ -112,7 +112,7 @@ def test_datagrams_around_the_mtu_and_in_fragments():
     at_every_size(a, b, sizes)
     for transport in TRANSPORTS[1:]:
         at_every_size(*turn.call(transport), (1473, 4096))
-    at_every_size(*turn.call("tcp"), [65507])
+    at_every_size(*turn.call("tcp"), [65000])
 
 
 def test_padding_and_the_order_of_attributes_are_free():

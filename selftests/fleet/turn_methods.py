@@ -13,6 +13,16 @@ from turn_client import TRANSPORTS, arrivals, blocked, carries, exchange
 RESERVE = stun.EVEN_PORT, b"\x80"
 
 
+def test_a_reservation_that_nobody_claims_ends():
+    """The first, since it waits longest."""
+    turn = Turn().start("--relay-ports", "50000-50001")
+    token = stun.TOKEN, turn.client().allocate(RESERVE).answer[stun.TOKEN]
+    client = turn.client().allocate(code=508)
+    wait_for(lambda: client.allocate(code=None).address, 60)
+    client.refresh(0)
+    client.allocate(token, code=508)
+
+
 def test_xdp_answers_a_plain_binding_and_the_daemon_the_others():
     turn = Turn().start(*TLS)
     for ipv6, size in (False, 32), (True, 44):
@@ -164,15 +174,6 @@ def test_even_ports_and_their_reserved_neighbours():
     exchange(odd, peer)
     odd.refresh(0)
     turn.client().allocate(token, code=508)
-
-
-def test_a_reservation_that_nobody_claims_ends():
-    turn = Turn().start("--relay-ports", "50000-50001")
-    token = stun.TOKEN, turn.client().allocate(RESERVE).answer[stun.TOKEN]
-    client = turn.client().allocate(code=508)
-    wait_for(lambda: client.allocate(code=None).address, 60)
-    client.refresh(0)
-    client.allocate(token, code=508)
 
 
 def test_other_requests_need_an_allocation_and_refresh_deletes_it():

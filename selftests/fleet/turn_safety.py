@@ -175,7 +175,7 @@ def test_the_requests_of_an_allocation_are_limited():
 
 
 def turn_entries(turn):
-    return turn.ctl("turn", "list"), turn.metric("grants"), turn.metric("connections")
+    return len(turn.ctl("turn", "list")), turn.metric("grants"), turn.metric("connections")
 
 
 def client_hello(turn):
