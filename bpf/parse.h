@@ -117,7 +117,8 @@ static __always_inline struct outcome parse_udp4(struct frame *frame, struct udp
 {
 	if (unlikely(!parse_is_ours(frame, headers->ip.daddr, headers->udp.dest)))
 		return FOR_HOST;
-	if (!frame->plain && unlikely(ip_length != sizeof(headers->ip) + bpf_ntohs(headers->udp.len)))
+	if (!frame->plain &&
+	    unlikely(ip_length != sizeof(headers->ip) + bpf_ntohs(headers->udp.len)))
 		return DROP(BAD_LENGTH);
 	frame->headers = headers;
 	frame->payload = headers + 1;

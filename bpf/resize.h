@@ -13,7 +13,9 @@ DEFINE_MAP(resize_map, PERCPU_ARRAY, __u32, struct resize_scratch, 1);
 
 static __always_inline bool resize_tail(struct xdp_md *ctx, long size)
 {
-	return !bpf_xdp_adjust_tail(ctx, size - bpf_xdp_get_buff_len(ctx));
+	int change = size - bpf_xdp_get_buff_len(ctx);
+
+	return !change || !bpf_xdp_adjust_tail(ctx, change);
 }
 
 /* By whichever end has room, so what the frame holds is lost. On veth, the tail has none. */
@@ -63,13 +65,13 @@ static __always_inline bool resize_frame(struct xdp_md *ctx, const struct xrelay
  */
 static __always_inline bool resize_cut(struct frame *frame, __u32 kept, __u32 size)
 {
+	const __u32 moved = sizeof(*frame->headers) + kept, before = -moved % 8;
 	void *headers = frame->headers;
 
 	if (frame->payload + kept + size > frame->end)
 		return false;
-#pragma unroll
-	for (int i = sizeof(*frame->headers) + kept - 2; i >= 0; i -= 2)
-		store16(headers + size + i, load16(headers + i));
+	/* In whole words, from before the headers: a token is longer than what moves. */
+	words_copy(headers + size - before, headers - before, moved + before);
 	frame->headers = headers + size;
 	frame->payload += size;
 	return true;

@@ -43,26 +43,30 @@ static __always_inline void transmit_ipv4(struct iphdr *ip, __be32 from, __be32 
 	ip->ttl = TRANSMIT_TTL;
 	ip->saddr = from;
 	ip->daddr = to;
-	sum = (__u64)load32(ip) + load32(&ip->id) +
-	      (TRANSMIT_TTL | IPPROTO_UDP << 8) + ip->saddr + ip->daddr;
+	sum = (__u64)load32(ip) + load32(&ip->id) + (TRANSMIT_TTL | IPPROTO_UDP << 8) + ip->saddr +
+	      ip->daddr;
 	ip->check = ~checksum_fold(sum);
 }
 
-/* Can the link header be written where the old one is? */
-static __always_inline bool transmit_in_place(const struct frame *frame, const struct departure *out)
+/* Without tags, the link header fits before the IP header, wherever that is. */
+static __always_inline bool transmit_untagged(const struct departure *out)
 {
-	return likely((void *)frame->headers - frame->start == ETH_HLEN && !load32(out->link.vlans));
+	return likely(!load32(out->link.vlans));
 }
 
 /* All but the UDP checksum, for which it returns transmit_udp_sum(). */
-static __always_inline __u64 transmit_headers(const struct frame *frame, const struct departure *out)
+static __always_inline __u64 transmit_headers(const struct frame *frame,
+					      const struct departure *out)
 {
 	struct udp4_headers *headers = frame->headers;
 	struct udphdr *udp = &headers->udp;
 	__u64 sum;
 
-	if (transmit_in_place(frame, out))
+	if (transmit_untagged(out)) {
 		link_write_macs((void *)headers - ETH_HLEN, &out->link, frame->config);
+		if (!frame->shortcut)
+			store16((void *)headers - 2, bpf_htons(ETH_P_IP));
+	}
 	sum = out->keep_checksum ? transmit_udp_sum(headers, out) : 0;
 	udp->source = udp->dest;
 	udp->dest = out->to_port;
@@ -74,7 +78,7 @@ static __always_inline __u64 transmit_headers(const struct frame *frame, const s
 	return sum;
 }
 
-/* For a datagram that is not right behind a plain Ethernet header, or is not to be. */
+/* For a datagram that leaves with tags. */
 static __noinline bool transmit_reframe(struct xdp_md *ctx, const struct xrelay_config *config,
 					const struct xrelay_link *link, long offset, long length)
 {
@@ -88,8 +92,9 @@ static __always_inline bool transmit(const struct frame *frame, const struct dep
 	long offset = (void *)frame->headers - frame->start;
 	long size = UDP4_OVERHEAD + out->length;
 
-	if (transmit_in_place(frame, out)) {
-		if (!frame->shortcut && frame->end - frame->start != size && !resize_tail(frame->ctx, size))
+	if (transmit_untagged(out)) {
+		if (!frame->shortcut &&
+		    !resize_frame(frame->ctx, frame->config, offset - ETH_HLEN, 0, size))
 			return false;
 	} else {
 		struct xrelay_link link __attribute__((aligned(8)));
@@ -160,7 +165,8 @@ static __always_inline bool transmit_new_headers(void *network, const void *end,
 
 		if ((void *)(four + 1) > end)
 			return false;
-		store64(four, IPV4_PLAIN | (__u64)bpf_htons(sizeof(*four) + datagram->length) << 16 |
+		store64(four, IPV4_PLAIN |
+				      (__u64)bpf_htons(sizeof(*four) + datagram->length) << 16 |
 				      (__u64)datagram->ip_id << 32);
 		four->ip.protocol = IPPROTO_UDP;
 		transmit_ipv4(&four->ip, from, to);

@@ -15,6 +15,12 @@ int header_verify(struct xdp_md *ctx)
 }
 
 SEC("xdp")
+int header_verify_ahead(struct xdp_md *ctx)
+{
+	return crypto_header_verify_ahead(job.crypto.key, &job.packet, &job.next_tag);
+}
+
+SEC("xdp")
 int ping_verify(struct xdp_md *ctx)
 {
 	return crypto_ping_verify(job.crypto.key, job.digest, &job.claim);

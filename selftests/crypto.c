@@ -28,6 +28,34 @@ RELAY_TEST(crypto, header_tags)
 	}
 }
 
+RELAY_TEST(crypto, tags_ahead)
+{
+	const char *hash = getenv("XRELAY_EXPECT_HASH");
+	struct crypto_job *job = self->job;
+	struct route_header *header = &job->packet.header;
+	int ahead = 0;
+
+	for (int i = 0; i < ROUNDS; i++) {
+		int verdict;
+
+		random_fill(&self->random, job, sizeof(*job));
+		/* So that adding one carries into every byte in turn. */
+		header->sequence |= ~0ULL >> i % 64;
+		job->packet.tag = route_header_tag(job->crypto.key, job->packet.prefix.type,
+						   header);
+		verdict = RUN(header_verify_ahead);
+		ASSERT_NE(XRELAY_TAG_WRONG, verdict);
+		header->sequence++;
+		ahead += verdict == XRELAY_TAG_AHEAD;
+		if (verdict == XRELAY_TAG_AHEAD)
+			ASSERT_EQ(route_header_tag(job->crypto.key, job->packet.prefix.type,
+						   header),
+				  job->next_tag);
+		ASSERT_EQ(XRELAY_TAG_WRONG, RUN(header_verify_ahead));
+	}
+	EXPECT_EQ(hash && !strcmp(hash, "sha-ni") ? ROUNDS : ahead, ahead);
+}
+
 RELAY_TEST(crypto, ping_tokens)
 {
 	struct crypto_job *job = self->job;

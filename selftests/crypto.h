@@ -13,6 +13,7 @@ struct crypto_job {
 	__u8 digest[XRELAY_SHA256_SIZE];
 	__u8 text[CRYPTO_TEXT_MAX];
 	struct route_session_packet packet;
+	__u64 next_tag;
 	__u32 size;
 	__u32 second_size;
 };

@@ -96,6 +96,34 @@ RELAY_TEST(forwarding, each_type_is_refused_for_each_reason)
 	}
 }
 
+/* With the module, each second tag is known beforehand. It must fit its own packet alone. */
+RELAY_TEST(forwarding, in_a_stream_no_tag_serves_for_another)
+{
+	static const __u64 others[] = { 1, 2, 1ULL << 31, 1ULL << 32, 1ULL << 63 };
+	struct relay *r = &self->relay;
+
+	for (__u64 sequence = 1; sequence <= 6; sequence++) {
+		struct route_packet right = make_session_packet(r, UP, sequence, 10), packet;
+
+		for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+			packet = right;
+			store64(packet.bytes + 18, sequence + others[i]);
+			EXPECT_EQ(XDP_DROP, relay_send(r, &r->client, &packet));
+			packet = right;
+			store64(packet.bytes + 35, load64(packet.bytes + 35) ^ others[i]);
+			relay_send(r, &r->client, &packet);
+			EXPECT_TRUE(DROPPED(r, UP_RECEIVED,
+					    COUNTER_CLIENT_TO_SERVER_PACKET_HEADER_DID_NOT_VERIFY));
+		}
+		packet = right;
+		packet.bytes[0] = DOWN;
+		EXPECT_EQ(XDP_DROP, relay_send(r, &r->server, &packet));
+		EXPECT_EQ(XDP_TX, relay_send(r, &r->client, &right));
+		EXPECT_EQ(XDP_DROP, relay_run(r));
+		EXPECT_EQ(XDP_TX, relay_forward(r, DOWN, sequence, 10));
+	}
+}
+
 RELAY_TEST(forwarding, a_session_lives_through_its_last_second)
 {
 	struct relay *r = &self->relay;

@@ -169,7 +169,7 @@ RELAY_TEST(limits, our_other_ports_are_closed_unless_opened_and_turns_own_always
 		struct call call = call_make(t, digit(&rest, 2) ? CHANNEL : INDICATION, CHANNEL);
 
 		call.from.grant.peer_port = call.to.port = htons(ports[rest]);
-		call.from.grant.own_ports_open = open;
+		call.from.grant.inside_only = !open;
 		party_permit(t, &call.from, FOREVER);
 		party_bind(t, &call.from, FOREVER);
 		EXPECT_TRUE(open && !rest ? call_passes(t, &call, COUNTER_TURN_DATA_PASSED) :

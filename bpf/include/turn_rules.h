@@ -25,7 +25,7 @@ struct turn_plan {
 	/* Where it goes; or, if there is a receiver, where it came from. */
 	union xrelay_ip peer;
 	__be16 peer_port;
-	/* The receiver's, else the sender's; 0 for an indication. */
+	/* The receiver's, or 0 for a Data indication. */
 	__be16 channel;
 	__u8 own_address;
 	__u8 inside_only;
@@ -67,7 +67,6 @@ static XRELAY_INLINE bool turn_find_sender(const struct turn_config *config,
 	plan->peer.halves[0] = grant->peer.halves[0];
 	plan->peer.halves[1] = grant->peer.halves[1];
 	plan->peer_port = grant->peer_port;
-	plan->channel = channel;
 	turn_plan_toward(plan, grant);
 	return turn_still_granted(grant, key);
 }
@@ -101,7 +100,6 @@ static XRELAY_INLINE bool turn_find_receiver(const struct turn_config *config, _
 	return true;
 }
 
-/* A channel's was checked when it was bound. */
 static XRELAY_INLINE bool turn_port_is_open(const struct turn_config *config, __be16 port)
 {
 	return __builtin_bswap16((__force __u16)port) >= config->lowest_peer_port;
@@ -115,8 +113,7 @@ static XRELAY_INLINE __u32 turn_plan_arrival(const struct turn_config *config, _
 	    !turn_find_peer(config, 0, now_ns, plan))
 		return COUNTER_TURN_NO_PERMISSION;
 	/* Our relayed ports reach each other inside, so this one is not among them. */
-	if ((plan->inside_only && !plan->sender) ||
-	    (!plan->channel && !turn_port_is_open(config, plan->peer_port)))
+	if ((plan->inside_only && !plan->sender) || !turn_port_is_open(config, plan->peer_port))
 		return COUNTER_TURN_PEER_FORBIDDEN;
 	plan->hop = plan->receiver->hop;
 	return TURN_GO;
@@ -129,7 +126,7 @@ static XRELAY_INLINE __u32 turn_plan_departure(const struct turn_config *config,
 	const union xrelay_ip *outside = &config->addresses[turn_slot_address(plan->id)].outside;
 	__u16 port = turn_slot_port(config, plan->id);
 
-	if (!plan->channel && !turn_port_is_open(config, plan->peer_port))
+	if (!turn_port_is_open(config, plan->peer_port))
 		return COUNTER_TURN_PEER_FORBIDDEN;
 	if (!plan->own_address)
 		return TURN_GO;

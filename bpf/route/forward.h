@@ -122,8 +122,9 @@ static __always_inline __u32 next_tag_mark(__u64 sequence)
  * Two tags take SHA-NI little longer than one, so while game packets come in order,
  * each second one finds its tag waiting. Only an authentic packet leaves one.
  */
-static __always_inline enum xrelay_tag_verdict
-forward_verify(const struct route *route, const struct forward *forward, __u64 *next_tag)
+static __always_inline enum xrelay_tag_verdict forward_verify(const struct route *route,
+							      const struct forward *forward,
+							      __u64 *next_tag)
 {
 	struct route_session *session = forward->session;
 	__u64 sequence = load64(&forward->packet->header);
@@ -159,7 +160,8 @@ static __always_inline struct outcome forward_locked(struct route *route,
 
 	if (verdict == XRELAY_TAG_AHEAD) {
 		session->next_tags[forward->to] = next_tag;
-		session->next_tag_marks[forward->to] = next_tag_mark(load64(&forward->packet->header) + 1);
+		session->next_tag_marks[forward->to] =
+			next_tag_mark(load64(&forward->packet->header) + 1);
 	}
 	replay_mark(window, load64(&forward->packet->header));
 	if (rule->game_data && unlikely(!envelope_take(route, way))) {

@@ -83,19 +83,20 @@ static __always_inline struct outcome request_forward(struct route *route,
 }
 
 /* Every field that is not set here stays zero in the scratch space. */
-static __always_inline void session_fill(struct route_session *session,
-					 const struct route_token *token, __be16 sender_port)
+static __always_inline void session_fill(const struct route *route, struct route_session *session,
+					 const struct route_token *token)
 {
 	session->expire_timestamp = load64(TOKEN_FIELD(token, expire_timestamp));
 	session->session_id = load64(TOKEN_FIELD(token, session_id));
 	session->session_version = token->session_version;
-	session->serial = bpf_get_prandom_u32();
+	/* It need only differ from that of the last entry under this key. */
+	session->serial = route->snapshot->monotonic_ns + route->frame->stats->SESSION_CREATED;
 	session->first_hop = !token->prev_port;
 	session->internal = !!token->next_internal << TO_NEXT | !!token->prev_internal << TO_PREV;
 	session->addresses[TO_NEXT] = load32(TOKEN_FIELD(token, next_address));
 	session->addresses[TO_PREV] = load32(TOKEN_FIELD(token, prev_address));
 	session->ports[TO_NEXT] = token->next_port;
-	session->ports[TO_PREV] = token->prev_port ?: sender_port;
+	session->ports[TO_PREV] = token->prev_port ?: route_sender_port(route);
 	session->ways[TO_NEXT].kbps = load32(TOKEN_FIELD(token, kbps_up));
 	session->ways[TO_PREV].kbps = load32(TOKEN_FIELD(token, kbps_down));
 	words_copy(session->session_key, token->session_key, XRELAY_KEY_SIZE);
@@ -143,7 +144,7 @@ static __always_inline struct outcome request_route(struct route *route,
 		return DROP(ROUTE_REQUEST_PACKET_WRONG_SIZE);
 	if (!token_open(route, scratch, packet, sizeof(scratch->route)))
 		return DROP(ROUTE_REQUEST_PACKET_COULD_NOT_DECRYPT_ROUTE_TOKEN);
-	session_fill(fresh, &scratch->route, route_sender_port(route));
+	session_fill(route, fresh, &scratch->route);
 	if (route_expired(route, fresh->expire_timestamp))
 		return DROP(ROUTE_REQUEST_PACKET_TOKEN_EXPIRED);
 	if (!session_accepts(route, fresh, TO_NEXT))

@@ -108,7 +108,8 @@ static __always_inline struct outcome route_send(const struct route *route, stru
 	route_stamp_write(packet, stamp);
 	/* Reading the words back is shorter than widening them. */
 	barrier();
-	route->frame->headers->udp.check = sum ? checksum_for_udp(sum + route_prefix_sum(packet)) : 0;
+	route->frame->headers->udp.check = sum ? checksum_for_udp(sum + route_prefix_sum(packet)) :
+						 0;
 	return transmit(route->frame, out) ? outcome : DROP(RESIZE_FAILED);
 }
 
@@ -148,7 +149,8 @@ static __always_inline struct outcome route_screen(const struct frame *frame)
 static __always_inline struct outcome route_admit(struct route *route, struct outcome parsed)
 {
 	const struct frame *frame = route->frame;
-	struct outcome outcome = likely(parsed.action == ACTION_CONTINUE) ? route_screen(frame) : parsed;
+	struct outcome outcome = likely(parsed.action == ACTION_CONTINUE) ? route_screen(frame) :
+									    parsed;
 	const struct xrelay_state_value *source;
 
 	if (outcome.action != ACTION_CONTINUE)
@@ -163,7 +165,8 @@ static __always_inline struct outcome route_admit(struct route *route, struct ou
 	/* Without a time nothing expires, and the ping key is all zeros. */
 	if (unlikely(!route->snapshot->now))
 		return DROP(ROUTE_NOT_READY);
-	if (unlikely(frame->config->flags & XRELAY_ADVANCED_FILTER) && !route_advanced_filter(route))
+	if (unlikely(frame->config->flags & XRELAY_ADVANCED_FILTER) &&
+	    !route_advanced_filter(route))
 		return DROP(ADVANCED_PACKET_FILTER_DROPPED_PACKET);
 	return CONTINUE;
 }
@@ -190,8 +193,9 @@ static __always_inline struct outcome route_handle(struct frame *frame)
 {
 	struct departure out = {};
 	struct route route = { .frame = frame, .out = &out };
-	struct outcome outcome = likely(parse_is_plain(frame)) ? route_plain(&route) :
-								 route_admit(&route, parse_any(frame));
+	struct outcome outcome = likely(parse_is_plain(frame)) ?
+					 route_plain(&route) :
+					 route_admit(&route, parse_any(frame));
 
 	if (likely(outcome.action != ACTION_CONTINUE))
 		return outcome;

@@ -80,7 +80,7 @@ static __always_inline bool turn_address(const struct turn_config *config,
 	} else {
 		address = turn_slot_address(plan->id);
 		store32(&path->peer_port,
-			plan->peer_port | bpf_htons(turn_slot_port(config, plan->id)) << 16);
+			plan->peer_port | (__u32)bpf_htons(turn_slot_port(config, plan->id)) << 16);
 		datagram->ip_id = plan->sender->traffic[TURN_UP].packets;
 	}
 	/* Allocations that talk to one host should not count in step. */

@@ -33,7 +33,7 @@ static __always_inline struct outcome turn_shortcut_to_client(const struct frame
 {
 	struct datagram *datagram = frame->datagram;
 	__u64 length = datagram->length;
-	__u32 heading = plan->channel | bpf_htons(length) << 16;
+	__u32 heading = plan->channel | (__u32)bpf_htons(length) << 16;
 	struct outcome outcome;
 	void *message;
 
@@ -66,7 +66,7 @@ static __always_inline struct outcome turn_shortcut_up(const struct frame *frame
 	if (unlikely(!turn_find_sender(frame->turn, &flow, load16(message), datagram->now_ns,
 				       &plan)))
 		return LONG_WAY;
-	if (likely(!plan.own_address))
+	if (likely(!plan.own_address && turn_port_is_open(frame->turn, plan.peer_port)))
 		return turn_shortcut_send(frame, &plan, datagram->length);
 	if (turn_plan_departure(frame->turn, datagram->now_ns, &plan) || !plan.receiver)
 		return LONG_WAY;

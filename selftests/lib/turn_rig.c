@@ -115,6 +115,7 @@ static void introduce(struct turn_rig *t, struct party *client, const struct par
 		client->grant.hop = add_hop(t, &other->path);
 	else
 		client->grant.own_address = turn_slot_address(other->allocation->id) + 1;
+	client->grant.inside_only = client->grant.own_address;
 	party_permit(t, client, FOREVER);
 	if (client->form == CHANNEL)
 		party_bind(t, client, FOREVER);

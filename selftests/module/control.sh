@@ -19,14 +19,16 @@ fresh_module() {
 }
 
 test_sysfs() {
-	local before
+	local before calls
 
 	fresh_module
 	says "$(<"$sys/version")" xrelayctl --version
 	add_route
 	before=$(<"$sys/header_tag/calls")
 	plays "${route[@]}"
-	[ $(($(<"$sys/header_tag/calls") - before)) = 2004 ]
+	# Each second game packet finds its tag waiting, unless the FPU was busy.
+	calls=$(($(<"$sys/header_tag/calls") - before))
+	((calls >= 1002 && calls < 1500))
 	before=$(<"$sys/ping_token/failures")
 	exits 4 in_ns client xrelayctl ping 192.0.2.1:40000 key=random count=1 interval_ms=500
 	[ $(($(<"$sys/ping_token/failures") - before)) = 1 ]

@@ -31,7 +31,7 @@ static struct turn_allocation *live_allocation(const struct turn_book *book)
 		       NULL;
 }
 
-static void for_each_book(map_visitor_t *visit, void *data)
+static void visit_books(map_visitor_t *visit, void *data)
 {
 	open_maps();
 	must(map_walk_all(MAP_WALK(maps.books, __u32, struct turn_book, visit, data)),
@@ -48,7 +48,7 @@ static int list(char **arguments)
 {
 	json_t *rows = json_array();
 
-	for_each_book(list_one, rows);
+	visit_books(list_one, rows);
 	return print(rows);
 }
 
@@ -81,7 +81,7 @@ static int usage(char **arguments)
 	json_t *users = json_object(), *rows = json_array(), *sums;
 	const char *user;
 
-	for_each_book(sum_one, users);
+	visit_books(sum_one, users);
 	json_object_foreach(users, user, sums)
 		json_array_append(rows, sums);
 	json_decref(users);
@@ -115,7 +115,7 @@ static int revoke_some(char **arguments)
 {
 	struct revocation revocation = { arguments[0], 0 };
 
-	for_each_book(revoke_one, &revocation);
+	visit_books(revoke_one, &revocation);
 	if (!revocation.count)
 		fail(EXIT_NOT_FOUND, "%s has no allocation: see 'xrelayctl turn list'",
 		     arguments[0]);
@@ -128,7 +128,7 @@ static int switch_off(char **arguments)
 
 	if (!turn_take_charge(options.pins))
 		fail(EXIT_FAILURE, "xrelay-turn is running: stop it first");
-	for_each_book(revoke_one, &revocation);
+	visit_books(revoke_one, &revocation);
 	config.port = 0;
 	must(bpf_map_update_elem(maps.config, &(__u32){ 0 }, &config, BPF_ANY), "turn_config_map");
 	return print(json_pack("{sI}", "revoked", revocation.count));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -51,16 +52,17 @@ int turn_maps_open(struct turn_maps *maps, const char *pins)
 
 bool turn_take_charge(const char *pins)
 {
-	int folder = open(pins, O_DIRECTORY | O_CLOEXEC);
-	int pin = openat(folder, "turn_config_map", O_RDONLY | O_CLOEXEC);
+	char path[PATH_MAX];
 
-	close(folder);
-	return !flock(pin, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK;
+	snprintf(path, sizeof(path), "%s/turn_config_map", pins);
+	return !flock(open(path, O_RDONLY | O_CLOEXEC), LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK;
 }
 
 const char *turn_transport_name(enum turn_transport transport)
 {
-	return (const char *[]){ "udp", "tcp", "tls", "dtls" }[transport % TURN_TRANSPORTS];
+	static const char *const names[] = { "udp", "tcp", "tls", "dtls" };
+
+	return names[transport % TURN_TRANSPORTS];
 }
 
 const char *turn_user(const struct turn_book *book)

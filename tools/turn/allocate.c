@@ -104,7 +104,8 @@ static void limit_bursts(struct turn_allocation *shared, __u64 user)
 	if (rate_limit_take(&bursts, user))
 		return;
 	for (int way = 0; way < TURN_DIRECTIONS; way++) {
-		shared->traffic[way].packets_full_ns = monotonic_ns() + RATE_BURST_NS - HEAD_START_NS;
+		shared->traffic[way].packets_full_ns = monotonic_ns() + RATE_BURST_NS -
+						       HEAD_START_NS;
 		shared->traffic[way].bytes_full_ns = shared->traffic[way].packets_full_ns;
 	}
 }

@@ -17,6 +17,8 @@ enum { ALGORITHM_MD5 = 1, ALGORITHM_SHA256 };
 
 static const __u8 algorithms[] = { 0, ALGORITHM_SHA256, 0, 0, 0, ALGORITHM_MD5, 0, 0 };
 static char *secrets[SECRETS];
+/* Finding one takes OpenSSL longer than using it. */
+static EVP_MD *hashes[TURN_KEY_KINDS];
 
 static bool load_secret(char **secret, const char *variable)
 {
@@ -107,7 +109,6 @@ static bool keys_verify(struct identity *identity, const struct stun_message *re
 static bool password_verifies(struct identity *identity, const struct stun_message *request,
 			      const char *password)
 {
-	static EVP_MD *hashes[TURN_KEY_KINDS];
 	char *text;
 	int length = asprintf(&text, "%s:%s:%s", identity->username, options.realm, password);
 

@@ -236,7 +236,8 @@ static bool overstays(struct session *session, size_t size)
 	if (SSL_is_init_finished(session->ssl))
 		return false;
 	session->early_bytes += size;
-	return ++session->early_datagrams > HANDSHAKE_DATAGRAMS || session->early_bytes > HANDSHAKE_BYTES;
+	return ++session->early_datagrams > HANDSHAKE_DATAGRAMS ||
+	       session->early_bytes > HANDSHAKE_BYTES;
 }
 
 void dtls_receive(const struct turn_flow *flow, const __u8 *bytes, size_t size)

@@ -79,8 +79,9 @@ static void remove_grant(struct allocation *allocation, struct grant *grant)
 	free(grant);
 }
 
-#define for_each_grant(grant, allocation)                                     \
-	for (struct grant * next, *grant = LIST_FIRST(&(allocation)->grants); \
+/* Each is called grant in turn, and may be removed. */
+#define for_each_grant(allocation)                                           \
+	for (struct grant *grant = LIST_FIRST(&(allocation)->grants), *next; \
 	     grant && (next = LIST_NEXT(grant, siblings), true); grant = next)
 
 void grants_expire(struct allocation *allocation, __u64 now_ns)
@@ -88,8 +89,7 @@ void grants_expire(struct allocation *allocation, __u64 now_ns)
 	if (allocation->next_expiry_ns > now_ns)
 		return;
 	allocation->next_expiry_ns = UINT64_MAX;
-	for_each_grant(grant, allocation)
-	{
+	for_each_grant(allocation) {
 		if (grant->value.bound_until_ns <= now_ns)
 			remove_grant(allocation, grant);
 		else
@@ -100,7 +100,8 @@ void grants_expire(struct allocation *allocation, __u64 now_ns)
 
 void grants_remove_all(struct allocation *allocation)
 {
-	for_each_grant(grant, allocation) remove_grant(allocation, grant);
+	for_each_grant(allocation)
+		remove_grant(allocation, grant);
 }
 
 bool grants_have_room(struct allocation *allocation, __u32 permissions, __u32 channels)
@@ -142,8 +143,7 @@ bool grant_permission(struct allocation *allocation, const struct turn_grant *ju
 	value.bound_until_ns = monotonic_ns() + seconds_ns(options.permission_lifetime);
 	value.expires_ns = value.bound_until_ns;
 	done = put(allocation, value);
-	for_each_grant(grant, allocation)
-	{
+	for_each_grant(allocation) {
 		struct turn_grant channel = grant->value;
 
 		channel.expires_ns = MIN(channel.bound_until_ns, value.expires_ns);
@@ -178,8 +178,7 @@ bool grant_channel(struct allocation *allocation, const struct turn_grant *judge
 
 void grants_review(struct allocation *allocation)
 {
-	for_each_grant(grant, allocation)
-	{
+	for_each_grant(allocation) {
 		struct turn_grant value = grant->value;
 
 		if (value.kind == TURN_GRANT_CLIENT)

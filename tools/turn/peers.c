@@ -84,8 +84,6 @@ bool peer_judge(__u32 allocation, struct turn_grant *grant)
 	const struct peer_rule *rule = rule_for(peer);
 	struct route route;
 
-	if (grant->channel && !turn_port_is_open(&config, grant->peer_port))
-		return false;
 	grant->hop = 0;
 	grant->own_address = own_address(peer);
 	grant->inside_only = grant->own_address && !opens_this_host(rule);

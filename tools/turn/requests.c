@@ -96,7 +96,8 @@ static __u32 weight(const struct allocation *allocation, const struct stun_messa
 
 	for (; peer.bytes; peer = stun_next_value(message, peer))
 		peers++;
-	return MIN(1 + peers / PEERS_A_REQUEST + (peers ? channels / CHANNELS_A_REQUEST : 0), options.request_rate);
+	return MIN(1 + peers / PEERS_A_REQUEST + (peers ? channels / CHANNELS_A_REQUEST : 0),
+		   options.request_rate);
 }
 
 static void serve_method(struct request *request)
@@ -112,7 +113,8 @@ static void serve_method(struct request *request)
 	} else if (allocation && !take_requests(&allocation->shared->requests_full_ns,
 						weight(allocation, &request->message))) {
 		COUNT(TURN_RATE);
-	} else if (allocation || !request->connection || stranger_may(request->flow, TURN_UNALLOCATED)) {
+	} else if (allocation || !request->connection ||
+		   stranger_may(request->flow, TURN_UNALLOCATED)) {
 		answer(request, request->flow, call_method(request), &request->identity.key);
 	}
 }
