@@ -46,7 +46,8 @@ DEFINE_MAP(whitelist_map, HASH, struct whitelist_key, struct whitelist_entry,
 DEFINE_MAP(reserve_map, HASH, struct whitelist_key, struct whitelist_entry, XRELAY_DEFAULT_RESERVE);
 DEFINE_MAP(port_count_map, ARRAY, __u32, __u32, 1 << CLIENT_PORT_COUNT_BITS);
 
-DEFINE_FLAGGED_MAP(allow_map, LPM_TRIE, BPF_F_NO_PREALLOC, struct allow_key, __u32, 1024);
+/* A reload adds up to 1,024 rules before it deletes as many. */
+DEFINE_FLAGGED_MAP(allow_map, LPM_TRIE, BPF_F_NO_PREALLOC, struct allow_key, __u32, 2048);
 
 /* Its address takes one instruction, where a key on the stack takes three. */
 static __u32 only_key;

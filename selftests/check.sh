@@ -83,6 +83,7 @@ stages_kernels() {
 	stage 6.12-fallback on_kernel 6.12 max,sha-ni=off library -t xrelay/module:kfuncs \
 		-t xrelay/module:lifecycle.sh -t xrelay:crypto -t xrelay:chain.sh
 	stage arm64 on_arm64
+	stage instructions in_guest 6.12 qemu --count selftests/bench/instructions.sh "$build"
 }
 
 as_cases() {

@@ -164,7 +164,7 @@ on_screen() {
 
 test_top() {
 	add_route
-	mount -t tracefs tracefs /sys/kernel/tracing
+	mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing
 	start_game --endless "${route[@]}"
 	holds '.per_second.packets_sent > 0 and .xdp_exceptions == 0 and ([.cpus[].packets_per_second] | add) > 0' \
 		ctl relay top count=1 interval_ms=300

@@ -85,11 +85,12 @@ static __always_inline enum edgegap_state edgegap_settle(const struct edgegap_se
 	if (seat && seat->member != sender->key &&
 	    room_within(seat->heard_ns, ROOM_SILENCE_NS, datagram->now_ns))
 		return EDGEGAP_INVALID;
-	if (seat && seat->member == sender->key &&
-	    !words_differ(&seat->path, &datagram->path, sizeof(seat->path)))
+	if (seat && seat->member == sender->key && room_same_flow(&seat->path, &datagram->path)) {
+		words_copy(&seat->path.link, &datagram->path.link, sizeof(seat->path.link));
 		seat->heard_ns = datagram->now_ns;
-	else if (!edgegap_sit(sender, key, datagram, seat ? BPF_EXIST : BPF_NOEXIST))
+	} else if (!edgegap_sit(sender, key, datagram, seat ? BPF_EXIST : BPF_NOEXIST)) {
 		return EDGEGAP_ERROR;
+	}
 	words_copy(&binding->path, &datagram->path, sizeof(binding->path));
 	binding->settled_ns = datagram->now_ns;
 	room->active_ns = datagram->now_ns;

@@ -37,7 +37,8 @@ static __noinline bool promul_settle(struct room_member *member, const struct da
 	struct room *room = bpf_map_lookup_elem(&room_map, &number);
 	struct room_seat *seat = room_seat(room_key(number, binding->seat));
 
-	if (!room || !room_same_flow(&binding->path, &datagram->path))
+	if (!room || room->protocol != ROOM_PROMUL ||
+	    !room_same_flow(&binding->path, &datagram->path))
 		return false;
 	words_copy(&binding->path.link, &datagram->path.link, sizeof(binding->path.link));
 	if (seat && room_same_flow(&seat->path, &datagram->path)) {

@@ -97,6 +97,9 @@ struct target {
 	__u32 extra_sessions; /* made by a load of route requests */
 	__u32 session; /* of the last frame */
 	__u64 frames;
+	/* Of the frames that the feeder varies. */
+	__u64 turns;
+	__u64 first_sequence;
 	__u64 (*sequences)[ROUTE_DIRECTIONS]; /* the last, for each session */
 	__u64 random;
 	struct rooms rooms;
@@ -116,7 +119,7 @@ struct feeder_bpf;
 struct feeder_bpf *feeder_open(const struct target *target);
 double measure_instructions(struct feeder_bpf *feeder, struct target *target, struct load load);
 double measure_time(struct feeder_bpf *feeder, struct target *target, struct load load);
-/* The module's SHA-NI routine in nanoseconds, or 0 if it cannot run here. */
-double measure_hash(void);
+/* The module's SHA-NI routine in nanoseconds a hash, or 0 if it cannot run here. */
+double measure_hash(bool in_pairs);
 
 #endif /* XRELAY_BENCH_H */

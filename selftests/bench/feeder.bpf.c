@@ -40,8 +40,9 @@ __u32 shortened_at_head;
 /* If not zero: ignore all heads but the first, and vary that among so many sessions. */
 __u32 sessions;
 __u64 seed;
-__u64 sequence;
-/* Likewise among so many rooms. The first frame has the turn that @sequence says. */
+__u64 first_turn;
+__u64 first_sequence;
+/* Likewise among so many rooms. */
 __u32 rooms;
 enum feed_room_field room_field;
 
@@ -54,23 +55,24 @@ static __always_inline void pick_session(void *frame)
 	struct iphdr *ip = frame + ETH_HLEN;
 	struct udphdr *udp = (void *)(ip + 1);
 	struct route_session_packet *packet = (void *)(udp + 1);
-	__u64 state = ++sequence;
-	__u64 random = random_next(&state);
-	__u32 session = (random >> 32) * sessions >> 32;
-	bool up = random & 1;
+	__u64 turn = first_turn + position++, round = turn / (2L * sessions);
+	/* Each round starts elsewhere, and gives every direction its next sequence. */
+	__u32 way = bench_room(turn + round * round * 7919, 2 * sessions);
+	__u32 session = way / 2;
+	bool up = way & 1;
 
 	ip->saddr = bpf_htonl(up ? bench_client_address(session) : bench_server_address(session));
 	/* As host_make() does. A relay may treat a peer that changes its MAC otherwise. */
 	store32(frame + ETH_ALEN + 2, ip->saddr);
 	udp->source = bpf_htons(up ? bench_client_port(session) : BENCH_SERVER_PORT);
 	packet->prefix.type = up ? ROUTE_CLIENT_TO_SERVER : ROUTE_SERVER_TO_CLIENT;
-	store64(&packet->header, sequence);
+	store64(&packet->header, first_sequence + round);
 	store64((void *)&packet->header + 8, bench_session_id(seed, session));
 }
 
 static __always_inline void pick_room(__be32 *address, struct udphdr *udp)
 {
-	__u64 turn = sequence + position++;
+	__u64 turn = first_turn + position++;
 	__u32 room = bench_room(turn, rooms);
 	void *packet = udp + 1;
 

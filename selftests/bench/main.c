@@ -164,7 +164,8 @@ int main(int argc, char **argv)
 
 	stay_on_this_cpu();
 	if (argc == 2 && !strcmp(argv[1], "hash"))
-		return printf("%.0f\n", measure_hash()) < 0;
+		return printf("The module's hash adds %.0f ns to a ping, and %.0f ns to a forwarded packet.\n",
+			      measure_hash(false), measure_hash(true)) < 0;
 	if (argc < 5 || sodium_init() < 0)
 		errx(2,
 		     "usage: bench hash\n"

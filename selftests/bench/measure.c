@@ -125,8 +125,9 @@ static void refill(struct feeder_bpf *feeder, struct target *target, struct load
 	feeder->bss->shortened_at_head = load.kind == LOAD_ROUTE_REQUEST;
 	feeder->bss->sessions = varied ? target->sessions : 0;
 	feeder->bss->seed = target->seed;
-	feeder->bss->sequence = target->frames;
-	target->frames += varied ? 2 * frames : 0;
+	feeder->bss->first_turn = target->turns;
+	feeder->bss->first_sequence = target->first_sequence;
+	target->turns += varied ? frames : 0;
 }
 
 static void refill_rooms(struct feeder_bpf *feeder, struct target *target, struct load load,
@@ -146,7 +147,7 @@ static void refill_rooms(struct feeder_bpf *feeder, struct target *target, struc
 	else
 		feeder->bss->room_field = rooms->kind.promul ? FEED_ADDRESS_ONLY :
 							       FEED_EDGEGAP_SESSION;
-	feeder->bss->sequence = target->frames;
+	feeder->bss->first_turn = target->frames;
 	target->frames += frames;
 }
 
@@ -203,8 +204,11 @@ double measure_time(struct feeder_bpf *feeder, struct target *target, struct loa
 __u64 xrelay_sha256_ni(const __u8 *key, __u64 first, __u64 second, __u64 third, __u32 tail_size,
 		       __u64 *digest);
 
+unsigned __int128 xrelay_sha256_ni_pair(const __u8 *key, __u64 first, __u64 second, __u64 third,
+					__u64 other_first, __u64 other_second);
+
 /* Each hash waits for the one before, as a packet waits for its own. */
-double measure_hash(void)
+double measure_hash(bool in_pairs)
 {
 	unsigned int eax, features, ecx, edx;
 	const __u8 key[XRELAY_KEY_SIZE] = "any key";
@@ -213,13 +217,18 @@ double measure_hash(void)
 	if (!__get_cpuid_count(7, 0, &eax, &features, &ecx, &edx) || !(features & bit_SHA))
 		return 0;
 	for (int i = 0; i < HASHES; i++) {
-		xrelay_sha256_ni(key, i, i, i, 18, NULL);
+		if (!in_pairs)
+			xrelay_sha256_ni(key, i, i, i, 18, NULL);
+		else if (i % 2)
+			xrelay_sha256_ni_pair(key, i, i, i, i + 1, i);
+		else
+			continue;
 		__builtin_ia32_lfence();
 	}
 	return (double)(monotonic_ns() - start) / HASHES;
 }
 #else
-double measure_hash(void)
+double measure_hash(bool in_pairs)
 {
 	return 0;
 }

@@ -65,7 +65,7 @@ case ${3:-} in
 	mount -t bpf bpf /sys/fs/bpf
 	measure 'Native nanoseconds a packet, without its hash' time basic --crypto portable \
 		--object "$build/bench/stubbed.bpf.o"
-	echo "The module's hash adds $("$build/bench/bench" hash) ns to a forwarded packet or a ping."
+	"$build/bench/bench" hash
 	measure 'Native nanoseconds a packet, with portable crypto' time basic --crypto portable
 	measure 'Native nanoseconds a packet in rooms' time rooms --crypto portable
 	sessions=(10 16000)

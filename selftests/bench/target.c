@@ -170,6 +170,8 @@ static bool answers_ping(const struct target *target, enum route_type type, stru
 
 void target_grow(struct target *target, __u32 sessions)
 {
+	target->first_sequence += target->turns + 1;
+	target->turns = 0;
 	target->sequences =
 		allocated(reallocarray(target->sequences, sessions, sizeof(*target->sequences)));
 	for (; target->sessions < sessions; target->sessions++) {

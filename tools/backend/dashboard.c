@@ -8,50 +8,13 @@
 #include "counters.h"
 #include "plan.h"
 
-#define JAVASCRIPT HTTP_SCRIPT
-
-HTTP_BUILT_IN(dashboard_page, "tools/backend/web/index.html");
-HTTP_BUILT_IN(dashboard_script, "tools/backend/web/dashboard.js");
-HTTP_BUILT_IN(dashboard_style, "tools/backend/web/dashboard.css");
-HTTP_BUILT_IN(dashboard_relays_module, "tools/backend/web/relays.js");
-HTTP_BUILT_IN(dashboard_costs_module, "tools/backend/web/costs.js");
-HTTP_BUILT_IN(dashboard_routes_module, "tools/backend/web/routes.js");
-HTTP_BUILT_IN(dashboard_player_module, "tools/backend/web/player.js");
-
-static int page(struct http_call *call)
-{
-	return http_file(call, HTTP_HTML, dashboard_page);
-}
-
-static int script(struct http_call *call)
-{
-	return http_file(call, JAVASCRIPT, dashboard_script);
-}
-
-static int style(struct http_call *call)
-{
-	return http_file(call, HTTP_STYLE, dashboard_style);
-}
-
-static int relays_module(struct http_call *call)
-{
-	return http_file(call, JAVASCRIPT, dashboard_relays_module);
-}
-
-static int costs_module(struct http_call *call)
-{
-	return http_file(call, JAVASCRIPT, dashboard_costs_module);
-}
-
-static int routes_module(struct http_call *call)
-{
-	return http_file(call, JAVASCRIPT, dashboard_routes_module);
-}
-
-static int player_module(struct http_call *call)
-{
-	return http_file(call, JAVASCRIPT, dashboard_player_module);
-}
+HTTP_BUILT_IN(page, HTTP_HTML, "tools/backend/web/index.html")
+HTTP_BUILT_IN(script, HTTP_SCRIPT, "tools/backend/web/dashboard.js")
+HTTP_BUILT_IN(style, HTTP_STYLE, "tools/backend/web/dashboard.css")
+HTTP_BUILT_IN(relays_module, HTTP_SCRIPT, "tools/backend/web/relays.js")
+HTTP_BUILT_IN(costs_module, HTTP_SCRIPT, "tools/backend/web/costs.js")
+HTTP_BUILT_IN(routes_module, HTTP_SCRIPT, "tools/backend/web/routes.js")
+HTTP_BUILT_IN(player_module, HTTP_SCRIPT, "tools/backend/web/player.js")
 
 static json_t *show_drops(const struct member *member)
 {

@@ -4,24 +4,9 @@
 #include "relay_maps.h"
 #include "rooms.h"
 
-HTTP_BUILT_IN(admin_page, "tools/rooms/web/index.html");
-HTTP_BUILT_IN(admin_script, "tools/rooms/web/rooms.js");
-HTTP_BUILT_IN(admin_style, "tools/rooms/web/rooms.css");
-
-static int page(struct http_call *call)
-{
-	return http_file(call, HTTP_HTML, admin_page);
-}
-
-static int script(struct http_call *call)
-{
-	return http_file(call, HTTP_SCRIPT, admin_script);
-}
-
-static int style(struct http_call *call)
-{
-	return http_file(call, HTTP_STYLE, admin_style);
-}
+HTTP_BUILT_IN(page, HTTP_HTML, "tools/rooms/web/index.html")
+HTTP_BUILT_IN(script, HTTP_SCRIPT, "tools/rooms/web/rooms.js")
+HTTP_BUILT_IN(style, HTTP_STYLE, "tools/rooms/web/rooms.css")
 
 /* The page's other calls take the API's secret too, and would then leave rooms out. */
 static int sign_in(struct http_call *call)

@@ -56,6 +56,8 @@ bool users_load(const char *path)
 	fresh = allocated(json_object());
 	sound = read_lines(fresh, path, text);
 	free(text);
+	if (sound && !json_object_size(fresh))
+		warnx("%s lists no users: add lines of NAME:PASSWORD", path);
 	json_decref(sound ? users : fresh);
 	if (sound)
 		users = fresh;

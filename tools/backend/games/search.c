@@ -23,19 +23,20 @@ static bool is_silent(int relay, __u64 now)
 	return now > roster->presences[relay].heard_at + DOUBTFUL_SILENCE;
 }
 
-static bool is_suspect(const struct notes *notes, __u64 id)
+static __u32 times_suspected(const struct notes *notes, __u64 id)
 {
+	__u32 times = 0;
+
 	for (size_t i = 0; i < MAX_SUSPECTS && notes->suspects[i]; i++)
-		if (notes->suspects[i] == (__u32)id)
-			return true;
-	return false;
+		times += notes->suspects[i] == (__u32)id;
+	return times;
 }
 
 static bool has_silent_suspect(const struct notes *notes, const struct game_measurement *measured,
 			       size_t count)
 {
 	for (; count--; measured++) {
-		int relay = is_suspect(notes, measured->relay_id) ?
+		int relay = times_suspected(notes, measured->relay_id) ?
 				    roster_find(roster, measured->relay_id) :
 				    NO_RELAY;
 
@@ -56,17 +57,13 @@ bool search_knows_culprit(const struct slice *slice)
 /* NO_COST for one that must get no new routes. */
 static __u32 relay_cost(const struct search *search, __u64 id)
 {
-	const struct notes *notes = &search->slice->notes;
 	int relay = roster_find(roster, id);
-	__u32 doubts;
 
 	if (relay == NO_RELAY || roster_status(roster, relay, search->now) != RELAY_ONLINE ||
 	    !roster->members[relay].has_secret)
 		return NO_COST;
-	doubts = is_silent(relay, search->now);
-	for (size_t i = 0; i < MAX_SUSPECTS && notes->suspects[i]; i++)
-		doubts += notes->suspects[i] == (__u32)id;
-	return doubts * DOUBT_MS;
+	return (is_silent(relay, search->now) + times_suspected(&search->slice->notes, id)) *
+	       DOUBT_MS;
 }
 
 static __u32 path_cost(struct game_path path)

@@ -125,10 +125,14 @@ bool http_decode(char *text, size_t size, const char *encoded, size_t length);
 /* The same for a parameter of the query. If it is absent, @text keeps its default. */
 bool http_parameter(struct http_call *call, const char *name, char *text, size_t size);
 
-/* Defines @name as the text of a file of the source tree. */
-#define HTTP_BUILT_IN(name, path)                                         \
-	extern const char(name)[];                                        \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n" \
-		".byte 0\n.popsection")
+/* Defines @handler, which answers with a file of the source tree. */
+#define HTTP_BUILT_IN(handler, type, path)                                        \
+	extern const char handler##_text[];                                       \
+	__asm__(".pushsection .rodata\n" #handler "_text: .incbin \"" path "\"\n" \
+		".byte 0\n.popsection");                                          \
+	static int handler(struct http_call *call)                                \
+	{                                                                         \
+		return http_file(call, type, handler##_text);                     \
+	}
 
 #endif /* XRELAY_LIB_DAEMON_HTTP_SERVER_H */
