@@ -239,7 +239,11 @@ static __always_inline struct outcome forward_shortcut(struct route *route, __u8
 {
 	struct forward forward = forward_find(route, type);
 
-	if (unlikely(!forward.session || !forward_remembered(route, &forward)))
+	if (unlikely(!forward.session))
+		return LONG_WAY;
+	/* Fetches that cache line beside the others. After the lock it would wait its turn. */
+	READ_ONCE(forward.session->next_tag_marks[forward.to]);
+	if (unlikely(!forward_remembered(route, &forward)))
 		return LONG_WAY;
 	return forward_from_peer(route, &forward);
 }
