@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The calls that serve both protocols' rooms, the admin page and the metrics. */
-#include "map_walk.h"
 #include "relay_maps.h"
 #include "rooms.h"
 
@@ -85,7 +84,7 @@ static int metrics(struct http_call *call)
 	FILE *stream = http_stream(call, HTTP_METRICS);
 	__u64 rooms[2] = {};
 
-	map_walk_all(MAP_WALK(maps.rooms, __u32, struct room, count_room, rooms));
+	census_walk(count_room, rooms);
 	metric_heading(stream, "xrelay_rooms", "Rooms that exist.");
 	for (int protocol = ROOM_EDGEGAP; protocol <= ROOM_PROMUL; protocol++)
 		fprintf(stream, "xrelay_rooms{protocol=\"%s\"} %llu\n",

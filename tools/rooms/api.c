@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "daemon/rate_limit.h"
-#include "map_walk.h"
 #include "rooms.h"
 
-#define PAGE_SIZE 100
 /* The API's holders, the admin, and those without a secret. */
 #define MAX_OWNERS 64
 #define ADMIN_OWNER 2
 
 static struct rate_limit mistakes = { .per_second = 2, .burst = 60 };
-/* In hundreds. A list reads every room, and holds up the reliable channels meanwhile. */
+/* In hundreds. A list reads every room, and other calls wait meanwhile. */
 static struct rate_limit rooms_listed = { .per_second = 1000, .burst = 3000 };
 
 /* Counts only go up. They are taken afresh when one reaches the quota. */
@@ -80,7 +78,7 @@ static bool take_from_quota(__u32 id)
 	if (!owner->counted_ns || (owner->rooms >= options.quota &&
 				   monotonic_ns() - owner->counted_ns > XRELAY_NSEC_PER_SEC)) {
 		*owner = (struct owner){ .id = id, .counted_ns = monotonic_ns() };
-		map_walk_all(MAP_WALK(maps.rooms, __u32, struct room, count_room, owner));
+		census_walk(count_room, owner);
 	}
 	if (owner->rooms >= options.quota)
 		return false;
@@ -131,31 +129,35 @@ json_t *api_public_address(const struct in6_addr *caller)
 	return room_show_ip(all);
 }
 
+struct query {
+	const struct http_call *call;
+	int protocol;
+	const char *search;
+};
+
+static bool is_asked_for(const struct room *room, const void *data)
+{
+	const struct query *query = data;
+
+	return is_visible(query->call, room, query->protocol) &&
+	       strcasestr(room->name.text, query->search);
+}
+
 int api_page(struct http_call *call, int protocol, const char *search, struct page *page)
 {
 	__u64 caller = keyed_hash(&call->holder, sizeof(call->holder));
-	struct room_listing listing;
+	const struct query query = { call, protocol, search };
 	char text[8] = "1", *end;
 	bool fits = http_parameter(call, "page", text, sizeof(text));
+	size_t rooms;
 
 	*page = (struct page){ .number = strtoul(text, &end, 10) };
 	if (!fits || *end || !page->number || *text == '-')
 		return api_refuse(call, HTTP_BADREQUEST, "page must be from 1 to 9999999");
 	if (rate_limit_is_spent(&rooms_listed, caller))
 		return http_fail(call, HTTP_TOO_MANY, "too many lists: wait a second");
-	listing = room_list(&maps);
-	for (size_t cost = 0; cost <= listing.count / PAGE_SIZE + 10; cost++)
+	rooms = census_page(page, is_asked_for, &query);
+	for (size_t cost = 0; cost <= rooms / PAGE_ROOMS + 10; cost++)
 		rate_limit_take(&rooms_listed, caller);
-	page->entries = allocated(calloc(PAGE_SIZE, sizeof(*page->entries)));
-	for (const struct room_row *row = listing.rows; row < listing.rows + listing.count; row++) {
-		if (!is_visible(call, &row->room, protocol) ||
-		    !strcasestr(row->room.name.text, search))
-			continue;
-		if (page->total++ / PAGE_SIZE + 1 == page->number)
-			page->count += !room_find_number(&maps, row->number,
-							 &page->entries[page->count]);
-	}
-	page->pages = page->total ? (page->total - 1) / PAGE_SIZE + 1 : 1;
-	free(listing.rows);
 	return 0;
 }

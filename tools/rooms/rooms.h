@@ -9,6 +9,7 @@
 
 #include "daemon/http_server.h"
 #include "daemon/loop.h"
+#include "map_walk.h"
 #include "room_store.h"
 
 struct options {
@@ -57,6 +58,8 @@ void api_close_room(const struct room_entry *entry);
 /* The address to tell a client: one of its own family, if there is one. */
 json_t *api_public_address(const struct in6_addr *caller);
 
+#define PAGE_ROOMS 100
+
 struct page {
 	size_t number;
 	size_t pages;
@@ -69,6 +72,13 @@ struct page {
 int api_page(struct http_call *call, int protocol, const char *search, struct page *page);
 
 extern const struct http_route edgegap_routes[], promul_routes[], admin_routes[];
+
+/* census.c */
+/* Visits every room. Promul's packets are handled meanwhile, and may change the maps. */
+void census_walk(map_visitor_t *visit, void *data);
+typedef bool census_filter_t(const struct room *room, const void *data);
+/* Fills the page of this number with @wanted rooms, oldest first. Returns how many it read. */
+size_t census_page(struct page *page, census_filter_t *wanted, const void *data);
 
 /* reaper.c */
 void reaper_start(void);

@@ -2,6 +2,7 @@
 #include <linux/filter.h>
 #include <netinet/in.h>
 #include <netinet/ip6.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@ struct listener {
 };
 
 static struct listener **listeners;
+static struct pollfd *polled; /* one for each listener */
 static size_t listener_count;
 static struct event *turn_ender;
 static unsigned int received_this_turn;
@@ -53,6 +55,16 @@ static void receive(evutil_socket_t fd, short what, void *listener)
 	event_active(turn_ender, EV_TIMEOUT, 0);
 }
 
+void transport_catch_up(void)
+{
+	if (poll(polled, listener_count, 0) <= 0)
+		return;
+	for (size_t i = 0; i < listener_count; i++)
+		if (polled[i].revents)
+			receive(polled[i].fd, EV_READ, listeners[i]);
+	udp_flush();
+}
+
 /* The program leaves those to the host unread, so no rate limit has seen them. */
 static void refuse_extension_headers(int fd)
 {
@@ -79,6 +91,8 @@ static void listen_on(const union xrelay_ip *ip, __be16 port)
 	*listener = (struct listener){ fd, { .local = *ip, .local_port = port } };
 	listeners =
 		allocated(reallocarray(listeners, listener_count + 1, sizeof(struct listener *)));
+	polled = allocated(reallocarray(polled, listener_count + 1, sizeof(*polled)));
+	polled[listener_count] = (struct pollfd){ .fd = fd, .events = POLLIN };
 	listeners[listener_count++] = listener;
 	event_add(allocated(event_new(loop, fd, EV_READ | EV_PERSIST, receive, listener)), NULL);
 }

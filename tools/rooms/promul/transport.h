@@ -8,6 +8,8 @@
 
 /* Binds every port at every address. Edgegap's are only held, so that nobody else gets them. */
 void transport_start(void);
+/* Handles packets that wait, for work that keeps the loop long. Not from promul_receive(). */
+void transport_catch_up(void);
 /* The socket that serves the near end of @path, or -1. */
 int transport_socket(const struct udp_path *path);
 
