@@ -176,7 +176,16 @@ $(BUILD)/bench/turn_clients: $(call objects,selftests/bench/turn_clients.c selft
 	@mkdir -p $(@D)
 	$(link) -lcrypto
 
-bench-files: all $(addprefix $(BUILD)/bench/,bench stubbed.bpf.o world sdk pump turn_clients) \
+$(BUILD)/obj/selftests/bench/scaling.o: $(BUILD)/include/feeder.skel.h
+$(BUILD)/bench/scaling: $(addprefix $(BUILD)/obj/selftests/bench/,ipv6.o measure.o rooms.o scaling.o target.o turn.o \
+		$(if $(filter x86_64,$(shell uname -m)),sha256_ni.o)) $(TEST_LIB) $(LIB)
+	@mkdir -p $(@D)
+	$(link) -lbpf -lsodium -ljansson -pthread
+
+$(BUILD)/bench/bounce.bpf.o: $(BUILD)/obj/selftests/bench/bounce.bpf.o
+	install -D -m 644 $< $@
+
+bench-files: all $(addprefix $(BUILD)/bench/,bench stubbed.bpf.o world sdk pump turn_clients scaling bounce.bpf.o) \
 		$(GUEST_MODULE) | $(CACHE)/coturn
 	cp $(PRODUCTS) selftests/bench/*.py selftests/lib/*.py $(BUILD)/bench/
 

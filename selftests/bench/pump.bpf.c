@@ -26,7 +26,9 @@ struct {
 	__uint(key_size, sizeof(__u32));
 } frames SEC(".maps");
 
-__u64 reuse_until_ns;
+__u64 reuse_until_ns, last_received_ns;
+/* A frame takes its turn before it is sent, so that the socket and the loop never share one. */
+__u64 turns, most_turns;
 __u64 sent_by_socket, sent_raw, received, timed;
 __u32 delays_ns[PUMP_DELAYS];
 
@@ -46,10 +48,11 @@ static __always_inline bool reshape(struct xdp_md *ctx)
 
 static __always_inline int reuse(struct xdp_md *ctx, struct pump_stamp stamp)
 {
-	__u32 index = (sent_by_socket + sent_raw) % frame_count;
+	__u64 turn = __sync_fetch_and_add(&turns, 1);
+	__u32 index = turn % frame_count;
 	void *frame = bpf_map_lookup_elem(&frames, &index);
 
-	if (!frame || !reshape(ctx))
+	if (turn >= most_turns || !frame || !reshape(ctx))
 		return XDP_DROP;
 	bpf_xdp_store_bytes(ctx, 0, frame, frame_size);
 	bpf_xdp_store_bytes(ctx, frame_size - sizeof(stamp), &stamp, sizeof(stamp));
@@ -70,6 +73,7 @@ int take_frame(struct xdp_md *ctx)
 	    ethernet->h_proto != bpf_htons(ETH_P_IP) || ip->protocol != IPPROTO_UDP)
 		return XDP_PASS;
 	received++;
+	last_received_ns = now;
 	if (!bpf_xdp_load_bytes(ctx, size - sizeof(stamp), &stamp, sizeof(stamp)) &&
 	    stamp.ns == ~stamp.inverse)
 		delays_ns[timed++ % PUMP_DELAYS] = now - stamp.ns;

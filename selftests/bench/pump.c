@@ -32,6 +32,7 @@ struct load_head {
 	__u8 own_mac[ETH_ALEN];
 	__u32 count;
 	__u32 size;
+	__u32 once; /* stop after the last, and do not start again */
 };
 
 struct load_ends {
@@ -82,6 +83,7 @@ static struct pump_bpf *open_pump(__u32 least)
 	bpf_map__set_max_entries(bpf->maps.frames, head.count);
 	if (pump_bpf__load(bpf))
 		err(1, "cannot load the pump");
+	bpf->bss->most_turns = head.once ? head.count : UINT64_MAX;
 	for (__u32 i = 0; i < head.count; i++) {
 		read_frame(&head, &frame);
 		if (bpf_map_update_elem(bpf_map__fd(bpf->maps.frames), &i, frame.bytes, BPF_ANY))
@@ -97,11 +99,14 @@ static __u64 count_sent(const struct pump_bpf *bpf)
 
 static void send_frame(struct pump_bpf *bpf, int sock)
 {
-	__u32 index = count_sent(bpf) % bpf->rodata->frame_count;
+	__u64 turn = __sync_fetch_and_add(&bpf->bss->turns, 1);
+	__u32 index = turn % bpf->rodata->frame_count;
 	size_t size = bpf->rodata->frame_size;
 	__u8 frame[PUMP_MAX_FRAME];
 	struct pump_stamp stamp;
 
+	if (turn >= bpf->bss->most_turns)
+		return;
 	bpf_map_lookup_elem(bpf_map__fd(bpf->maps.frames), &index, frame);
 	stamp = pump_stamp(monotonic_ns());
 	memcpy(frame + size - sizeof(stamp), &stamp, sizeof(stamp));
@@ -118,7 +123,8 @@ static void send_frames(struct pump_bpf *bpf, int device, __u64 gap_ns, __u64 en
 
 	if (sock < 0 || bind(sock, (struct sockaddr *)&link, sizeof(link)))
 		err(1, "cannot make a packet socket");
-	for (__u64 now = monotonic_ns(); now < end_ns; now = monotonic_ns()) {
+	for (__u64 now = monotonic_ns(); now < end_ns && bpf->bss->turns < bpf->bss->most_turns;
+	     now = monotonic_ns()) {
 		if ((__s64)(count_sent(bpf) - bpf->bss->received) >= WINDOW) {
 			usleep(REST_US);
 		} else if (now >= due_ns) {
@@ -135,7 +141,7 @@ static int by_delay(const void *a, const void *b)
 	return (*(__u32 *)a > *(__u32 *)b) - (*(__u32 *)a < *(__u32 *)b);
 }
 
-static void report(const struct pump_bpf *bpf)
+static void report(const struct pump_bpf *bpf, __u64 start_ns)
 {
 	size_t count = bpf->bss->timed < PUMP_DELAYS ? bpf->bss->timed : PUMP_DELAYS;
 	__u32 *delays = bpf->bss->delays_ns;
@@ -143,6 +149,7 @@ static void report(const struct pump_bpf *bpf)
 	qsort(delays, count, sizeof(*delays), by_delay);
 	printf("{\"sent\": %llu, \"raw\": %llu, \"received\": %llu, ", count_sent(bpf),
 	       bpf->bss->sent_raw, bpf->bss->received);
+	printf("\"ns\": %llu, ", bpf->bss->received ? bpf->bss->last_received_ns - start_ns : 0);
 	printf("\"delays_ns\": [%u, %u, %u]}\n", delays[count / 2], delays[count * 99 / 100],
 	       delays[count * 999 / 1000]);
 }
@@ -150,7 +157,7 @@ static void report(const struct pump_bpf *bpf)
 int main(int argc, char **argv)
 {
 	struct pump_bpf *bpf;
-	__u64 rate, end_ns;
+	__u64 rate, start_ns, end_ns;
 	int device;
 
 	if (argc != 5)
@@ -162,12 +169,13 @@ int main(int argc, char **argv)
 	if (!bpf->links.take_frame)
 		err(1, "cannot attach to %s", argv[1]);
 
-	end_ns = monotonic_ns() + strtoul(argv[3], NULL, 10) * NSEC_PER_MSEC;
+	start_ns = monotonic_ns();
+	end_ns = start_ns + strtoul(argv[3], NULL, 10) * NSEC_PER_MSEC;
 	if (!strcmp(argv[2], "raw"))
 		bpf->bss->reuse_until_ns = end_ns;
 	send_frames(bpf, device, rate ? XRELAY_NSEC_PER_SEC / rate : 0, end_ns);
 	usleep(DRAIN_US);
-	report(bpf);
+	report(bpf, start_ns);
 	pump_bpf__destroy(bpf);
 	return 0;
 }

@@ -20,8 +20,8 @@ RELAY, GATEWAY, WORLD = "198.18.0.1", "198.18.0.2", "198.19.0.0/16"
 RELAY_MAC, GATEWAY_MAC = "02:00:c6:12:00:01", "02:00:c6:12:00:02"
 PINS = "/sys/fs/bpf/xrelay"
 
-# @delays_ns: the median, and the 99th and 99.9th percentiles.
-Flow = collections.namedtuple("Flow", "sent raw received delays_ns cpu_ns")
+# @ns: until the last came back. @delays_ns: the median, and the 99th and 99.9th percentiles.
+Flow = collections.namedtuple("Flow", "sent raw received ns delays_ns cpu_ns")
 
 
 class World(Host):
@@ -75,8 +75,9 @@ class Rig:
         os.sched_setaffinity(0, self.cpus)
 
     def attach(self, *options):
-        self.relay.run("xrelay-loader", "--pins", PINS, "attach", self.device, "--mode", "native",
-                       *options)
+        # The sweep's timer starts on the loader's CPU.
+        self.relay.run("taskset", "-c", self.relay_cpu, "xrelay-loader", "--pins", PINS, "attach",
+                       self.device, "--mode", "native", *options)
 
     def start(self, *command, **options):
         self.daemon = self.relay.start("taskset", "-c", self.relay_cpu, *command, **options)
@@ -84,14 +85,14 @@ class Rig:
     def cpu_ns(self):
         return cpu_ns(self.kernel, *([self.daemon.pid] if self.daemon else []))
 
-    def pump(self, datagrams, least, sender="raw", ms=500):
+    def pump(self, datagrams, least, sender="raw", ms=500, once=False):
         """Sends (from, to, bytes) of one size in turn, with the time in their last 16 bytes.
 
         Whatever comes back with @least bytes is counted. See pump.c for the rest.
         """
         with tempfile.TemporaryFile() as load:
             load.write(bytes.fromhex((RELAY_MAC + GATEWAY_MAC).replace(":", "")))
-            load.write(struct.pack("=II", len(datagrams), len(datagrams[0][2])))
+            load.write(struct.pack("=III", len(datagrams), len(datagrams[0][2]), once))
             for (source, source_port), (target, target_port), data in datagrams:
                 load.write(socket.inet_aton(source) + socket.inet_aton(target)
                            + struct.pack("!HH", source_port, target_port) + data)
