@@ -33,8 +33,12 @@ def is_named(process, start):
         return False
 
 
+def thread_ns(thread):
+    return int((PROC / f"{thread}/schedstat").read_text().split()[0])
+
+
 def cpu_ns(*pids):
-    return sum(int((task / "schedstat").read_text().split()[0])
+    return sum(thread_ns(task.name)
                for pid in pids for task in (PROC / f"{pid}/task").iterdir())
 
 

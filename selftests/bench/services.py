@@ -5,39 +5,18 @@ import os
 import resource
 import select
 import statistics
-import struct
 import subprocess
 import time
 
-import control
 import suite
-from backend import ADMIN, API_KEY, PaperFleet
+from backend import ADMIN, API_KEY
 from games import End
 from mock_backend import MockBackend, Peers
 from suite import wait_for
 from web import Connection
+from world_fleet import fresh_body, world_fleet
 
 RELAYS, SECONDS = 1000, 10
-
-
-def world_fleet():
-    """Its relays measure the costs of World(1000, 1)."""
-    matrix = subprocess.run(["world", str(RELAYS), "1"], capture_output=True, check=True).stdout
-    pairs = RELAYS * (RELAYS - 1) // 2
-    costs = matrix[-(pairs + RELAYS + RELAYS // 8):][:pairs]
-    fleet = PaperFleet(*(f"r{n:03}" for n in range(RELAYS)))
-    relays = list(fleet.relays.values())
-    for i, relay in enumerate(relays):
-        relay.fields = {"counters": dict.fromkeys(range(0, 186, 4), 123456), "samples": b"".join(
-            struct.pack("<QBBH", peer.id, costs[max(i, j) * (max(i, j) - 1) // 2 + min(i, j)], 1, 0)
-            for j, peer in enumerate(relays) if j != i)}
-        relay.template = relay.plain()
-    return fleet, relays
-
-
-def fresh_body(relay):
-    return control.seal_update(relay.template[:8] + struct.pack("<Q", int(time.time()))
-                               + relay.template[16:], relay.box_key)
 
 
 def relay_load(relays, connections, seconds):
@@ -74,7 +53,7 @@ def test_1_optimize():
 
 
 def test_2_relay_updates():
-    fleet, relays = world_fleet()
+    fleet, relays = world_fleet(RELAYS)
     backend = fleet.backend(ROUTE_MATRIX_INTERVAL_MS=1000).start()
     connections = [Connection(backend.address) for _ in relays]
     relay_load(relays, connections, 3)
@@ -106,7 +85,7 @@ def rate(backend, requests, **options):
 
 
 def test_3_game_updates():
-    fleet, relays = world_fleet()
+    fleet, relays = world_fleet(RELAYS)
     backend = fleet.backend(ROUTE_MATRIX_INTERVAL_MS=20000).start()
     connection = Connection(backend.address)
 

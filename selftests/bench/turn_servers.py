@@ -1,8 +1,11 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 """Our TURN server and coturn on the rig, with one user and no limit that a load reaches."""
+import ipaddress
+import json
 import os
 import pathlib
+import subprocess
 import time
 
 from rig import PINS, RELAY, Rig
@@ -11,6 +14,18 @@ from turn import REALM, TLS, make_certificate
 
 USER, PASSWORD = "bench", "password"
 PORT, TLS_PORT = 3478, 5349
+FIRST_CLIENT, FIRST_PEER = map(ipaddress.ip_address, ["198.19.0.1", "198.19.128.1"])
+
+
+class Clients(subprocess.Popen):
+    def __init__(self, count):
+        super().__init__(["turn_clients", RELAY, str(FIRST_CLIENT), str(FIRST_PEER), str(count),
+                          USER, REALM, PASSWORD], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                         text=True)
+
+    def all(self, stage):
+        print(stage, file=self.stdin, flush=True)
+        return json.loads(self.stdout.readline())
 
 
 class Server(Rig):

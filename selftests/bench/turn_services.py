@@ -1,38 +1,23 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 """TURN on a live link, beside the coturn that TURNSERVER names. "make bench" runs it."""
-import ipaddress
-import json
 import pathlib
 import statistics
-import subprocess
 import time
 
 import cpu
 import stun
 from rig import PINS, RELAY
 from suite import run
-from turn import REALM
 from turn_client import Client, Peer
-from turn_servers import PASSWORD, PORT, SERVERS, TLS_PORT, USER, Xrelay
+from turn_servers import (FIRST_CLIENT, FIRST_PEER, PASSWORD, PORT, SERVERS, TLS_PORT, USER,
+                          Clients, Xrelay)
 
-FIRST_CLIENT, FIRST_PEER = map(ipaddress.ip_address, ["198.19.0.1", "198.19.128.1"])
 # As in turn_clients.c. A peer's next port has a permission, but no channel.
 OWN_PORT, PEER_CHANNEL, PAIR_CHANNEL = 40000, 0x4000, 0x4001
 SENDERS = {"raw": "", "socket": ", by a socket", 50000: ", 50,000 a second"}
 RUNS, MOST = 3, 16000
 STREAMS, STREAM_ROUNDS = 100, 100
-
-
-class Clients(subprocess.Popen):
-    def __init__(self, count):
-        super().__init__(["turn_clients", RELAY, str(FIRST_CLIENT), str(FIRST_PEER), str(count),
-                          USER, REALM, PASSWORD], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                         text=True)
-
-    def all(self, stage):
-        print(stage, file=self.stdin, flush=True)
-        return json.loads(self.stdout.readline())
 
 
 def datagram(kind, index, relayed_port, size):
