@@ -11,8 +11,8 @@
 #include "sweep_queue.h"
 
 /* Packets wait while a batch runs, so batches are short and spread out. */
-#define SWEEP_BATCH 256
-#define SWEEP_BATCH_GAP_NS 1000000
+#define SWEEP_BATCH 16
+#define SWEEP_BATCH_GAP_NS 100000
 #define SWEEP_PASS_GAP_NS XRELAY_NSEC_PER_SEC
 
 /* Every so many passes an entry is looked at, in case a manager or the clock changed it. */

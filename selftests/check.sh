@@ -78,12 +78,12 @@ stages_kernels() {
 	local kernel
 
 	for kernel in 6.1 6.12 newest; do
-		stage "$kernel" on_kernel "$kernel" max sha-ni "${collections[@]}" -c xrelay/module -c xrelay/devices
+		side_by_side "$kernel" on_kernel "$kernel" max sha-ni "${collections[@]}" -c xrelay/module -c xrelay/devices
 	done
-	stage 6.12-fallback on_kernel 6.12 max,sha-ni=off library -t xrelay/module:kfuncs \
+	side_by_side 6.12-fallback on_kernel 6.12 max,sha-ni=off library -t xrelay/module:kfuncs \
 		-t xrelay/module:lifecycle.sh -t xrelay:crypto -t xrelay:chain.sh
-	stage arm64 on_arm64
-	stage instructions in_guest 6.12 qemu --count selftests/bench/instructions.sh "$build"
+	side_by_side arm64 on_arm64
+	side_by_side instructions in_guest 6.12 qemu --count selftests/bench/instructions.sh "$build"
 }
 
 as_cases() {
@@ -92,7 +92,7 @@ as_cases() {
 }
 
 stages_packages() {
-	stage packages as_cases selftests/packages/run.sh "$build" "$cache"
+	side_by_side packages as_cases selftests/packages/run.sh "$build" "$cache"
 }
 
 # stage NAME COMMAND...: shows each program's result, and all of a log with a failure.
@@ -107,6 +107,14 @@ stage() {
 		grep '^ok' "$logs/$1.tap" || :
 	fi
 	echo "== $1: $(count "$logs/$1.tap") after $SECONDS s"
+}
+
+# A guest keeps about one CPU busy, so as many run at once as there are CPUs.
+side_by_side() {
+	while (($(jobs -rp | wc -l) >= $(nproc))); do
+		wait -n
+	done
+	stage "$@" &
 }
 
 # A program that fails with no failed case to show for it counts as one.
@@ -124,6 +132,7 @@ mkdir -p "$logs"
 for name in "${@:3}"; do
 	"stages_$name"
 done
+wait
 
 total=$(count "$logs"/*.tap)
 echo "$total"

@@ -149,7 +149,7 @@ $(addprefix $(BUILD)/include/,feeder.skel.h pump.skel.h): $(BUILD)/include/%.ske
 
 $(BUILD)/obj/selftests/bench/measure.o: $(BUILD)/include/feeder.skel.h
 
-$(BUILD)/obj/selftests/bench/sha256_ni.o: module/sha256_ni.S
+$(BUILD)/obj/selftests/bench/sha256_ni.o: module/sha256_ni.S selftests/bench/stub/linux/linkage.h
 	@mkdir -p $(@D)
 	$(CC) -Iselftests/bench/stub -Ibpf/include -c $< -o $@
 

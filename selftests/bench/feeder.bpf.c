@@ -15,6 +15,7 @@
 
 /* A client ping, which covers the header of every other load but one. */
 #define FEED_SHORT 116
+#define SHUFFLE_STEPS 5
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -46,6 +47,21 @@ __u64 first_sequence;
 __u32 rooms;
 enum feed_room_field room_field;
 
+/* A permutation ("swap or not"), so that no stride is left for the CPU to prefetch along. */
+static __always_inline __u32 shuffle(__u32 number, __u32 count)
+{
+#pragma unroll
+	for (__u32 step = 1; step <= SHUFFLE_STEPS; step++) {
+		__u32 partner = (step * 2654435761ULL + count - number) % count;
+		__u64 coin = ((__u64)number * partner + step) * 0x9e3779b97f4a7c15ULL >> 63;
+
+		/* Without a branch, whose misses would hide part of the relay's time. */
+		XRELAY_SETTLE(coin);
+		number ^= (number ^ partner) * coin;
+	}
+	return number;
+}
+
 /*
  * Possible where tags are stubbed out, and then better: a long list of frames
  * would push the relay's sessions out of the cache, which no NIC's ring does.
@@ -57,7 +73,7 @@ static __always_inline void pick_session(void *frame)
 	struct route_session_packet *packet = (void *)(udp + 1);
 	__u64 turn = first_turn + position++, round = turn / (2L * sessions);
 	/* Each round starts elsewhere, and gives every direction its next sequence. */
-	__u32 way = bench_room(turn + round * round * 7919, 2 * sessions);
+	__u32 way = shuffle(bench_room(turn + round * round * 7919, 2 * sessions), 2 * sessions);
 	__u32 session = way / 2;
 	bool up = way & 1;
 

@@ -48,6 +48,8 @@ case ${3:-} in
 	"$build/bench/sdk"
 	"$build/bench/services.py" | sed -n 's/^# //p'
 	"$build/bench/room_services.py" | sed -n 's/^# //p'
+	"$build/bench/route_services.py" | sed -n 's/^# //p'
+	"$build/bench/interfaces.py" | sed -n 's/^# //p'
 	TURNSERVER=$cache/coturn/usr/bin/turnserver "$build/bench/turn_services.py" | sed -n 's/^# //p'
 	;;
 --guest)
@@ -66,6 +68,9 @@ case ${3:-} in
 	measure 'Native nanoseconds a packet, without its hash' time basic --crypto portable \
 		--object "$build/bench/stubbed.bpf.o"
 	"$build/bench/bench" hash
+	"$build/xrelay-loader" load --crypto portable --object "$build/bench/stubbed.bpf.o" >/dev/null
+	"$build/bench/scaling" /sys/fs/bpf/xrelay
+	"$build/xrelay-loader" unload
 	measure 'Native nanoseconds a packet, with portable crypto' time basic --crypto portable
 	measure 'Native nanoseconds a packet in rooms' time rooms --crypto portable
 	sessions=(10 16000)
