@@ -15,6 +15,13 @@ struct sha256_block {
 	__u32 e[4];
 };
 
+/* The fuzzer compiles this for its own machine, and gets the plain statement. */
+#ifdef __bpf__
+#define SHA256_ASM(plain, ...) asm volatile(__VA_ARGS__)
+#else
+#define SHA256_ASM(plain, ...) (plain)
+#endif
+
 /*
  * BPF cannot rotate. With a word in both halves of a register a shift does it,
  * and nesting the shifts saves the copies.
@@ -24,7 +31,7 @@ static __always_inline __u64 sha256_doubled(__u32 word)
 	__u64 doubled;
 
 	/* Left to itself the compiler spends a register on the constant. */
-	asm volatile("%0 = 0x100000001 ll" : "=r"(doubled));
+	SHA256_ASM(doubled = 0x100000001, "%0 = 0x100000001 ll" : "=r"(doubled));
 	return doubled * word;
 }
 
@@ -52,14 +59,14 @@ static __always_inline __u32 sha256_small_sigma(__u32 word, int a, int b, int s)
 /* Add now: put off, the terms of a round would not fit the registers. */
 static __always_inline __u32 sha256_add(__u32 sum, __u32 term)
 {
-	asm volatile("%0 += %1" : "+w"(sum) : "w"(term));
+	SHA256_ASM(sum += term, "%0 += %1" : "+w"(sum) : "w"(term));
 	return sum;
 }
 
 /* @base, with the bits in @difference flipped where @selector is set. */
 static __always_inline __u32 sha256_choose(__u32 selector, __u32 difference, __u32 base)
 {
-	asm volatile("%0 &= %1" : "+w"(difference) : "w"(selector));
+	SHA256_ASM(difference &= selector, "%0 &= %1" : "+w"(difference) : "w"(selector));
 	return difference ^ base;
 }
 
