@@ -47,11 +47,17 @@ static void load(unsigned int capacity)
 	if (posix_spawn(&pid, argv[0], &quiet, NULL, argv, environ) ||
 	    waitpid(pid, &status, 0) < 0 || status)
 		errx(1, "%s failed", argv[0]);
+	posix_spawn_file_actions_destroy(&quiet);
 }
 
 void relay_start(struct relay *relay, unsigned int capacity)
 {
 	load(capacity);
+	relay_open(relay);
+}
+
+void relay_open(struct relay *relay)
+{
 	*relay = (struct relay){
 		.program = relay_pin_open(TEST_PINS, "prog"),
 		.state.timestamp = TEST_NOW,

@@ -34,6 +34,8 @@ struct relay {
 
 /* Loads and configures it. @capacity sizes sessions, whitelist and reserve. */
 void relay_start(struct relay *relay, unsigned int capacity);
+/* Configures one that is at TEST_PINS already. */
+void relay_open(struct relay *relay);
 /* Records which counters have been provoked. Stopping does that too. */
 void relay_log_counters(const struct relay *relay);
 void relay_stop(struct relay *relay);

@@ -42,6 +42,11 @@ static void map_empty(int map)
 void rig_start(struct rig *rig)
 {
 	relay_start(&rig->relay, RIG_ROOMS);
+	rig_open(rig);
+}
+
+void rig_open(struct rig *rig)
+{
 	rig->config = (struct room_config){
 		.edgegap_host_port = htons(HOST_PORT),
 		.edgegap_player_port = htons(PLAYER_PORT),

@@ -94,6 +94,8 @@ struct packet promul_probe(__u8 first, __u32 size);
 /* The maps */
 
 void rig_start(struct rig *rig);
+/* What that does once the relay has started. */
+void rig_open(struct rig *rig);
 /* Empties rooms, members and seats. */
 void rig_empty(struct rig *rig);
 /* That, and the configuration and the strangers' limits too. */
