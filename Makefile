@@ -4,7 +4,7 @@
 #   make module     xrelay.ko, for the running kernel or for KDIR
 #   make install    and uninstall, with PREFIX and DESTDIR
 #   make deb        the Debian packages, in build/deb
-#   make demo, check, bench, lint: see README.md
+#   make demo, check, bench, lint, fuzz: see README.md
 
 BUILD := build
 KDIR ?= /lib/modules/$(shell uname -r)/build

@@ -41,6 +41,7 @@ on_host() {
 
 	seen=$(dmesg | wc -l)
 	env "${settings[@]}" XRELAY_COUNTER_LOG="$logs/counters" "$suite" "${collections[@]}" -c xrelay/fleet -c xrelay/sdk
+	selftests/fuzz/run.sh "$build/fuzz" | sed 's/^/# /'
 	verdict 'every counter was provoked' every_counter_was_provoked
 	verdict 'no kernel warning' test -z \
 		"$(dmesg | tail -n "+$((seen + 1))" | grep -Ef selftests/lib/kernel-warnings | tee /dev/stderr)"

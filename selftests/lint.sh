@@ -22,7 +22,7 @@ lint_checkpatch() {
 
 lint_tidy() {
 	sources '.*\.bpf\.c' | xargs -P "$(nproc)" -I % clang-tidy-19 --quiet % -- "${bpf_flags[@]}" &&
-		sources '(loader|tools|selftests)/.*\.c' | grep -v '\.bpf\.c$' |
+		sources '(loader|tools|selftests)/.*\.c' | grep -vE '(\.bpf|fuzz/xdp/program)\.c$' |
 		xargs -P "$(nproc)" -I % clang-tidy-19 --quiet % -- "${user_flags[@]}"
 }
 

@@ -87,6 +87,7 @@ $(TEST_LIB) $(PARTS_LIB):
 	$(archive)
 
 include selftests/sdk/sdk.mk
+include selftests/fuzz/fuzz.mk
 
 $(filter-out $(SDK_TESTS),$(TEST_PROGRAMS:%=$(BUILD)/%)): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_LIB) $(PARTS_LIB) $(LIB)
 	@mkdir -p $(@D)
@@ -132,7 +133,7 @@ check-kernels: STAGES = kernels
 check-packages: STAGES = packages
 
 check check-kernels check-packages:
-	@selftests/setup/packages.sh build guest check kernels deb packages
+	@selftests/setup/packages.sh build guest check fuzz kernels deb packages
 	@$(REMAKE) kernel-files bench-files
 	@selftests/check.sh $(BUILD) $(CACHE) $(STAGES)
 

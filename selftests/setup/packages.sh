@@ -11,6 +11,7 @@ declare -A needs=(
 	[guest]="busybox-static cpio kmod xz-utils zstd pahole procps"
 	[deb]="debhelper dh-dkms python3-sphinx build-essential"
 	[kernels]="gcc-12-aarch64-linux-gnu libc6-dev-arm64-cross debian-archive-keyring"
+	[fuzz]="libclang-rt-19-dev llvm-19 g++"
 	[packages]="lintian mmdebstrap e2fsprogs git"
 	[check]="clang-format-19 clang-tidy-19 sparse shellcheck flake8 perl git python3-sphinx
 		python3-yaml python3-jsonschema jq tshark tmux nftables openssl curl redis-server python3-nacl
