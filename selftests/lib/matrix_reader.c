@@ -163,11 +163,13 @@ void matrix_free(struct matrix *matrix)
 	free(matrix->routes);
 }
 
+/* Places are compared as bits, since a matrix may hold a NaN. */
 static bool same_relay(const struct fleet_relay *a, const struct fleet_relay *b)
 {
 	return a->id == b->id && a->address.address == b->address.address &&
 	       a->address.port == b->address.port && !strcmp(a->name, b->name) &&
-	       a->latitude == b->latitude && a->longitude == b->longitude &&
+	       load32(&a->latitude) == load32(&b->latitude) &&
+	       load32(&a->longitude) == load32(&b->longitude) &&
 	       a->datacenter_id == b->datacenter_id && a->price == b->price && a->dest == b->dest;
 }
 
