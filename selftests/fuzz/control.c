@@ -55,6 +55,11 @@ static bool read_response(const __u8 *body, size_t size, bool authentic)
 	return true;
 }
 
+void fuzz_start(void)
+{
+	fuzz_step_limit = 1;
+}
+
 void fuzz_step(const struct step *step)
 {
 	bool proved = step->fixes & FIX_PROOF && step->size > 1 + sizeof(struct control_address);

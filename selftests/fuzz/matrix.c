@@ -63,6 +63,11 @@ static void check_routes(const struct fleet *fleet, const __u8 *costs)
 	route_table_free(table);
 }
 
+void fuzz_start(void)
+{
+	fuzz_step_limit = 1;
+}
+
 void fuzz_step(const struct step *step)
 {
 	struct fleet *fleet;

@@ -29,10 +29,10 @@ void fuzz_start(void)
 {
 	static struct plan only;
 	struct world world = world_new(RELAYS, 1);
+	__u8 unused[XRELAY_KEY_SIZE];
 
 	for (size_t i = 0; i < RELAYS; i++)
-		crypto_scalarmult_base(world.fleet->relays[i].public_key,
-				       (__u8[XRELAY_KEY_SIZE]){ 0, i + 1 });
+		crypto_box_keypair(world.fleet->relays[i].public_key, unused);
 	for (size_t i = 0; i < pair_count(RELAYS); i++)
 		world.costs[i] /= 4;
 	roster = roster_new(world.fleet, settings.private_key, true, NULL);

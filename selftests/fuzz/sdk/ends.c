@@ -13,8 +13,6 @@ static __u64 start_us, report_sequences[2];
 static bool other_keys;
 
 /* The linker puts this in between. Small queues are quick to make, and to fill. */
-bool __real_end_start(void *end, size_t queue_size);
-
 bool __wrap_end_start(void *end, size_t queue_size)
 {
 	return __real_end_start(end, 8192);

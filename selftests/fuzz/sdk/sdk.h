@@ -36,6 +36,9 @@ extern struct route_ticket usual_route;
 /* What each action has achieved. */
 extern unsigned int successes[ACTIONS];
 
+/* The linker's name for the SDK's end_start(). */
+bool __real_end_start(void *end, size_t queue_size);
+
 /* fixes.c */
 void fix_packet(struct route_packet *packet, __u8 fixes);
 /* Whether it has the tag or the token that a key of the session gives. */

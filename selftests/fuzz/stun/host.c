@@ -67,7 +67,8 @@ void fuzz_start(void)
 	static struct stranger_limits limits[TURN_STRANGER_KINDS];
 	static struct turn_hop hops[TURN_HOPS];
 	char *argv[] = { "xrelay-turn",
-			 "--realm=" REALM,
+			 "--realm",
+			 REALM,
 			 "--address=192.0.2.1",
 			 "--address=192.0.2.2",
 			 "--address=2001:db8::1",

@@ -44,9 +44,15 @@ void seed_save(void);
 /* The caller's to free(). */
 void *exact_copy(const void *bytes, size_t size);
 
-/* steps.c. @steps has room for FUZZ_MAX_STEPS, and writing stops at one that does not fit. */
+/* steps.c. A fuzzer of something that keeps no state sets this to 1. */
+extern size_t fuzz_step_limit;
+
+/* @steps has room for FUZZ_MAX_STEPS, and writing stops at one that does not fit. */
 size_t steps_read(struct step *steps, const __u8 *data, size_t size);
 size_t steps_write(__u8 *data, size_t room, const struct step *steps, size_t count);
+
+/* libFuzzer's. */
+size_t LLVMFuzzerMutate(__u8 *data, size_t size, size_t room);
 
 /* fake_clock.c: the build puts it in place of clock_gettime() and time(). */
 extern __u64 fake_elapsed_ns;

@@ -6,13 +6,13 @@
 
 #define HEAD_SIZE (offsetof(struct step, size) + sizeof(__u16))
 
-size_t LLVMFuzzerMutate(__u8 *data, size_t size, size_t room);
+size_t fuzz_step_limit = FUZZ_MAX_STEPS;
 
 size_t steps_read(struct step *steps, const __u8 *data, size_t size)
 {
 	size_t count = 0;
 
-	for (size_t at = 0; count < FUZZ_MAX_STEPS && at + HEAD_SIZE <= size; count++) {
+	for (size_t at = 0; count < fuzz_step_limit && at + HEAD_SIZE <= size; count++) {
 		struct step *step = memcpy(&steps[count], data + at, HEAD_SIZE);
 
 		at += HEAD_SIZE;
@@ -37,7 +37,7 @@ size_t steps_write(__u8 *data, size_t room, const struct step *steps, size_t cou
 /* Into a list that is full, it takes the place of the last. */
 static size_t insert(struct step *steps, size_t count, struct step step, __u64 *random)
 {
-	size_t kept = MIN(count, FUZZ_MAX_STEPS - 1), place = random_below(random, kept + 1);
+	size_t kept = MIN(count, fuzz_step_limit - 1), place = random_below(random, kept + 1);
 
 	memmove(steps + place + 1, steps + place, (kept - place) * sizeof(step));
 	steps[place] = step;

@@ -37,12 +37,14 @@ void target_start(struct rig *rig)
 {
 	const struct sockaddr_in6 daemon = { .sin6_family = AF_INET6,
 					     .sin6_port = htons(TURN_PORT) };
+	int fd;
 
 	fake_clock_is_off = true;
 	rig_start(rig);
 	open_maps();
 	/* Without a daemon's socket, the program passes nothing of TURN's. */
-	if (bind(socket(AF_INET6, SOCK_DGRAM, 0), (const void *)&daemon, sizeof(daemon)))
+	fd = socket(AF_INET6, SOCK_DGRAM, 0);
+	if (fd < 0 || bind(fd, (const void *)&daemon, sizeof(daemon)))
 		err(EXIT_FAILURE, "cannot bind TURN's port");
 }
 

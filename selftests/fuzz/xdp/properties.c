@@ -4,9 +4,6 @@
 
 #define NOT_AN_OUTCOME XDP_ABORTED
 
-#define COUNTER_KIND(index, name, kind) [index] = COUNTER_KIND_##kind,
-static const __u8 kinds[XRELAY_COUNTER_SLOTS] = { XRELAY_COUNTERS(COUNTER_KIND, COUNTER_SKIP) };
-
 /* libFuzzer clears these before each input, and reads them as it does coverage. */
 static __u8 guide[XRELAY_COUNTER_SLOTS][8] __attribute__((section("__libfuzzer_extra_counters")));
 static bool seen[XRELAY_COUNTER_SLOTS];
@@ -20,7 +17,7 @@ static int verdict_of(int counter)
 					       "_TO_PEER",   "_HAIRPINNED" };
 	const char *name = relay_counter_name(counter);
 
-	if (kinds[counter] == COUNTER_KIND_DROP)
+	if (relay_counter_kind(counter) == COUNTER_KIND_DROP)
 		return XDP_DROP;
 	if (strstr(name, "_PASSED"))
 		return XDP_PASS;

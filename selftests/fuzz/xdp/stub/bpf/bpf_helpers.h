@@ -31,8 +31,11 @@
 #define bpf_sk_release(socket) ((void)(socket))
 #define bpf_timer_init(timer, map, clock) 0
 #define bpf_timer_set_callback(timer, callback) 0
-#define bpf_loop(count, callback, context, flags)                                      \
-	for (__u32 turn_ = 0; turn_ < (count) && !(callback)(turn_, context); turn_++) \
-	continue
+#define bpf_loop(count, callback, context, flags)                      \
+	({                                                             \
+		__u32 turn_ = 0;                                       \
+		while (turn_ < (count) && !(callback)(turn_, context)) \
+			turn_++;                                       \
+	})
 
 #endif /* XRELAY_FUZZ_BPF_HELPERS_H */
