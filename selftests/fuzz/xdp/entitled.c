@@ -40,13 +40,19 @@ static bool same_rest(const struct datagram *in, size_t in_at, const struct data
 	       !memcmp(in->payload + in_at, out->payload + out_at, in->length - in_at);
 }
 
+/* With either of the two keys that a setting changes between. */
 static bool ping_names(const struct datagram *in, __be32 address)
 {
 	struct route_ping_claim claim = ping_claim(in, address);
-	__u8 token[XRELAY_SHA256_SIZE];
+	__u8 token[XRELAY_SHA256_SIZE], key[XRELAY_KEY_SIZE];
 
-	route_ping_token(token, rig.relay.state.ping_key, &claim);
-	return !sodium_memcmp(token, in->payload + in->length - sizeof(token), sizeof(token));
+	memcpy(key, rig.relay.state.ping_key, sizeof(key));
+	for (int i = 0; i < 2; i++, key[0] ^= 1) {
+		route_ping_token(token, key, &claim);
+		if (!sodium_memcmp(token, in->payload + in->length - sizeof(token), sizeof(token)))
+			return true;
+	}
+	return false;
 }
 
 static struct route_session session_of(__u64 id, __u8 version)
@@ -82,7 +88,7 @@ static void check_session_packet(const struct datagram *in, const struct datagra
 	struct route_session session = session_of(packet->header.session_id,
 						  packet->header.session_version);
 
-	assert(in->length >= sizeof(*packet));
+	assert(in->length >= sizeof(*packet) && !session.revoked);
 	assert(packet->tag ==
 	       route_header_tag(session.session_key, packet->prefix.type, &packet->header));
 	assert(in->path.peer.words[3] == session.addresses[!to]);

@@ -68,15 +68,51 @@ static void seed_routes(void)
 				add_session_packet(type, sequence);
 		seed_save();
 	}
-	for (__u8 setting = 0; setting < 12; setting++) {
-		relay->ticket.session_version += 1 + setting;
-		relay->ticket.kbps_up = 1;
-		add_setting(setting);
-		add_request(ROUTE_REQUEST);
-		for (__u64 sequence = 1; sequence < 5; sequence++)
-			add_session_packet(ROUTE_CLIENT_TO_SERVER, sequence);
-		seed_save();
+}
+
+/* The ping goes as it is, so that it is stale under a new key or magic. */
+static void seed_setting(__u8 setting)
+{
+	struct relay *relay = &rig.relay;
+	struct route_packet ping = make_ping(relay, ROUTE_CLIENT_PING, &relay->client);
+
+	add_setting(setting);
+	relay_prepare(relay, &relay->client, &ping);
+	seed_add((struct step){}, relay->in.bytes, relay->in.size);
+	add_request(ROUTE_CONTINUE_REQUEST);
+	add_session_packet(ROUTE_SERVER_TO_CLIENT, 1);
+	relay->ticket.session_version++;
+	relay->ticket.kbps_up = 1;
+	add_request(ROUTE_REQUEST);
+	for (__u64 sequence = 1; sequence < 5; sequence++)
+		add_session_packet(ROUTE_CLIENT_TO_SERVER, sequence);
+	seed_save();
+	fuzz_begin();
+}
+
+static void seed_refusals(void)
+{
+	struct relay *relay = &rig.relay;
+	struct host other = relay->server;
+
+	add_route(&relay->server, make_session_packet(relay, ROUTE_CLIENT_TO_SERVER, 1, 8));
+	add_setting(1);
+	relay->state.magics[MAGIC_CURRENT][1]++;
+	relay_prepare(relay, &relay->client, &(struct route_packet){ 64, { ROUTE_RESPONSE } });
+	seed_add((struct step){}, relay->in.bytes, relay->in.size);
+	seed_save();
+	/* More than the tables hold. */
+	for (int i = 0; i < 40; i++) {
+		other.endpoint.port++;
+		add_route(&other,
+			  make_ping(relay, i < 38 ? ROUTE_SERVER_PING : ROUTE_CLIENT_PING, &other));
 	}
+	seed_save();
+	for (int i = 0; i < 40; i++) {
+		relay->ticket.session_version++;
+		add_request(ROUTE_REQUEST);
+	}
+	seed_save();
 }
 
 static void add_packet(struct udp_path path, struct packet packet)
@@ -105,7 +141,8 @@ static void seed_rooms(int seat)
 	add_packet(member, PACKET(PROMUL_FIRST(PROMUL_PING, seat), 1, 0));
 	add_packet(member, PACKET(PROMUL_FIRST(PROMUL_CHANNELED, seat), 0, 0, PROMUL_ORDERED));
 	seed_save();
-	add_packet(member, promul_probe(PROMUL_MTU_CHECK, PROMUL_SMALLEST_MTU));
+	add_packet(member, promul_probe(PROMUL_MTU_CHECK,
+					seat ? PROMUL_SMALLEST_MTU : PROMUL_MAX_DATAGRAM));
 	seed_save();
 	other.peer_port = htons(21000 + seat);
 	add_packet(other, promul_unreliable(0, 0, hello));
@@ -147,11 +184,15 @@ static void seed_turn(int number)
 	other_port.peer_port = htons(32000);
 	add_packet(user->peer, PACKET(1, 2, 3));
 	add_packet(other_port, PACKET(1, 2, 3));
+	other_port.local_port = htons(TURN_SECURE_PORT);
+	add_packet(other_port, PACKET(1, 2, 3));
 	seed_save();
 }
 
 static void seed_host(const char *address)
 {
+	static const __u8 others[] = { IPPROTO_TCP, IPPROTO_ICMP, IPPROTO_ICMPV6,
+				       IPPROTO_FRAGMENT };
 	const struct udp_path path = path_make(address, 53, 22);
 	size_t protocol = ETH_HLEN + (xrelay_ip_is_v4(&path.peer) ?
 					      offsetof(struct iphdr, protocol) :
@@ -162,8 +203,10 @@ static void seed_host(const char *address)
 	add_frame(&frame);
 	add_setting(0);
 	add_frame(&frame);
-	frame.bytes[protocol] = IPPROTO_TCP;
-	add_frame(&frame);
+	for (size_t i = 0; i < sizeof(others); i++) {
+		frame.bytes[protocol] = others[i];
+		add_frame(&frame);
+	}
 	seed_save();
 }
 
@@ -171,6 +214,9 @@ void fuzz_seed(void)
 {
 	fuzz_begin();
 	seed_routes();
+	for (__u8 setting = 0; setting < SETTINGS; setting++)
+		seed_setting(setting);
+	seed_refusals();
 	for (int i = 0; i < WORLD_SEATS; i++)
 		seed_rooms(i);
 	for (size_t i = 0; i < COUNT_OF(turn_users); i++)

@@ -104,7 +104,7 @@ static void fill_rooms(void)
 	}
 }
 
-/* Hop 2 has a tag. */
+/* Hop 2 has a tag. The last user gets what comes by the hairpin as indications. */
 static void fill_allocation(int number)
 {
 	const struct turn_user *user = &turn_users[number];
@@ -134,7 +134,8 @@ static void fill_allocation(int number)
 	grant.channel = 0;
 	seed_grant(&seeder, allocation, grant);
 	grant.channel = htons(HAIRPIN_CHANNEL);
-	seed_grant(&seeder, allocation, grant);
+	if (number != 3)
+		seed_grant(&seeder, allocation, grant);
 }
 
 void world_fill(void)
@@ -161,11 +162,24 @@ void world_keep_time(void)
 	rig_apply(&rig);
 }
 
+static void revoke_session(void)
+{
+	const struct route_ticket *ticket = &rig.relay.ticket;
+	struct route_session session;
+
+	if (!relay_session(&rig.relay, ticket, &session))
+		return;
+	session.revoked = true;
+	map_write(rig.relay.maps.sessions,
+		  &(__u64){ session_map_key(ticket->session_id, ticket->session_version) },
+		  &session);
+}
+
 void world_change(__u8 setting)
 {
 	struct xrelay_config *config = &rig.relay.config;
 
-	switch (setting % 12) {
+	switch (setting % SETTINGS) {
 	case 0:
 		config->dedicated ^= 1;
 		break;
@@ -180,7 +194,7 @@ void world_change(__u8 setting)
 		break;
 	case 4:
 		config->internal_address = rig.config.addresses[2].words[3];
-		config->address_mode = setting / 12 % 3;
+		config->address_mode = setting / SETTINGS % 3;
 		break;
 	case 5:
 		config->envelope_count_only ^= 1;
@@ -204,6 +218,16 @@ void world_change(__u8 setting)
 		rig.relay.state.magics[MAGIC_CURRENT][0]++;
 		break;
 	case 11:
+		rig.relay.state.ping_key[0] ^= 1;
+		break;
+	case 12:
+		revoke_session();
+		break;
+	case 13:
+		memcpy(config->second_secret_key, config->secret_key, XRELAY_KEY_SIZE);
+		config->key_id ^= 1;
+		break;
+	case 14:
 		map_write(capture_map, &(__u32){ 0 },
 			  &(struct capture_request){
 				  .until_ns = UINT64_MAX,

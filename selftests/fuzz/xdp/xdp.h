@@ -16,6 +16,7 @@
 
 /* A step is a frame, but for this action. */
 #define ACTION_SETTING 0xff
+#define SETTINGS 15
 
 enum fix {
 	FIX_LENGTHS = 0x01,
