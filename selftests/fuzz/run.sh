@@ -15,8 +15,8 @@ seconds=${2:-}
 # The loaded program comes after the one in user space, and begins with what that has found.
 fuzzers=(xdp xdp_loaded control matrix backend stun promul sdk)
 (($# < 3)) || fuzzers=("${@:3}")
-declare -A runs=([xdp]=4000 [xdp_loaded]=2000 [control]=20000 [matrix]=2000 [backend]=2000
-	[stun]=4000 [promul]=4000 [sdk]=2000)
+declare -A runs=([xdp]=10000 [xdp_loaded]=3000 [control]=50000 [matrix]=5000 [backend]=5000
+	[stun]=10000 [promul]=5000 [sdk]=10000)
 corpus=corpus
 if [ -z "$seconds" ]; then
 	corpus=brief
@@ -26,7 +26,7 @@ fi
 fuzz() {
 	local limits=(-seed=1 -runs="${runs[$1]}") folders=("$corpus/$1")
 
-	[ -z "$seconds" ] || limits=(-max_total_time="$seconds")
+	[ -z "$seconds" ] || limits=(-max_total_time="$seconds" -entropic_scale_per_exec_time=1)
 	[ "$1" != xdp_loaded ] || folders+=("$corpus/xdp")
 	mkdir -p "${folders[@]}" failures logs
 	XRELAY_FUZZ_SEEDS=$corpus/$1 UBSAN_OPTIONS=print_stacktrace=1 "./$1" "${limits[@]}" \

@@ -33,9 +33,13 @@ static void seed_packets(void)
 		for (__u64 sequence = 1; sequence < 4; sequence++) {
 			struct route_packet packet = tagged(types[i], direct ? NULL : &usual_route,
 							    (1ULL << 60) + sequence);
+			__u8 who = (types[i] % 2 != direct) + 2 * direct;
 
-			add(DATAGRAM, (types[i] % 2 != direct) + 2 * direct, 20, packet.bytes,
-			    packet.length);
+			/* A forgery first. */
+			store64((void *)(header_of(&packet) + 1), 0);
+			seed_add((struct step){ DATAGRAM, FIX_STAMP, who }, packet.bytes,
+				 packet.length);
+			add(DATAGRAM, who, 20, packet.bytes, packet.length);
 		}
 		seed_save();
 	}

@@ -64,6 +64,10 @@ static size_t mutate(struct step *steps, size_t count, __u64 *random)
 			1 << random_below(random, 8);
 		return count;
 	case 4:
+	case 5:
+		step->size -= MIN(step->size, 1 + random_below(random, 4));
+		return count;
+	case 6:
 		/* Limits lie at lengths that small changes would take long to reach. */
 		memset(mempcpy(bytes, step->bytes, step->size), 0, sizeof(bytes) - step->size);
 		step->size = random_below(random, random_below(random, 8) ? 1600 : FUZZ_MAX_STEP);

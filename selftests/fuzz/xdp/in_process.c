@@ -7,6 +7,8 @@
 #include "helpers.h"
 #include "xdp.h"
 
+/* The world's grants just fit, and one input can fill any table. */
+#define CAPACITY 26
 #define HEADROOM 216
 #define FIRST_BUFFER 3520
 #define SMALL_FIRST_BUFFER 128
@@ -22,7 +24,7 @@ bool module_is_loaded;
 
 void target_start(struct rig *rig)
 {
-	program_create_maps(RIG_ROOMS * 2);
+	program_create_maps(CAPACITY);
 	fake_map_create("prog", BPF_MAP_TYPE_UNSPEC, 0, 0, 0);
 	relay_open(&rig->relay);
 	rig_open(rig);

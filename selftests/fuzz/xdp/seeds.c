@@ -4,12 +4,17 @@
 
 #include "xdp.h"
 
+static __u8 next_machine(void)
+{
+	static unsigned int count;
+
+	return count++ % 3 ? 0 : NO_MODULE;
+}
+
 static void add_frame(const struct frame *frame)
 {
-	static __u8 count;
-
-	seed_add((struct step){ .fixes = FIX_ALL, .who = count++ % 3 ? 0 : NO_MODULE },
-		 frame->bytes, frame->size);
+	seed_add((struct step){ .fixes = FIX_ALL, .who = next_machine() }, frame->bytes,
+		 frame->size);
 }
 
 static void add_setting(__u8 setting)
@@ -17,8 +22,13 @@ static void add_setting(__u8 setting)
 	seed_add((struct step){ .action = ACTION_SETTING, .who = setting }, NULL, 0);
 }
 
+/* Each comes after a forgery: that byte is in the tag, or else in the token or what it vouches for. */
 static void add_route(const struct host *from, struct route_packet packet)
 {
+	relay_prepare(&rig.relay, from, &packet);
+	rig.relay.in.payload[offsetof(struct route_session_packet, tag)] ^= 1;
+	seed_add((struct step){ .fixes = FIX_ALL & ~FIX_PROOF, .who = next_machine() },
+		 rig.relay.in.bytes, rig.relay.in.size);
 	relay_prepare(&rig.relay, from, &packet);
 	add_frame(&rig.relay.in);
 }
@@ -102,13 +112,13 @@ static void seed_refusals(void)
 	seed_add((struct step){}, relay->in.bytes, relay->in.size);
 	seed_save();
 	/* More than the tables hold. */
-	for (int i = 0; i < 40; i++) {
+	for (int i = 0; i < 27; i++) {
 		other.endpoint.port++;
 		add_route(&other,
-			  make_ping(relay, i < 38 ? ROUTE_SERVER_PING : ROUTE_CLIENT_PING, &other));
+			  make_ping(relay, i < 26 ? ROUTE_SERVER_PING : ROUTE_CLIENT_PING, &other));
 	}
 	seed_save();
-	for (int i = 0; i < 40; i++) {
+	for (int i = 0; i < 27; i++) {
 		relay->ticket.session_version++;
 		add_request(ROUTE_REQUEST);
 	}
