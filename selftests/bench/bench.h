@@ -119,6 +119,11 @@ struct feeder_bpf;
 struct feeder_bpf *feeder_open(const struct target *target);
 double measure_instructions(struct feeder_bpf *feeder, struct target *target, struct load load);
 double measure_time(struct feeder_bpf *feeder, struct target *target, struct load load);
+/* The module's own, assembled for user space. */
+__u64 xrelay_sha256_ni(const __u8 *key, __u64 first, __u64 second, __u64 third, __u32 tail_size,
+		       __u64 *digest);
+unsigned __int128 xrelay_sha256_ni_pair(const __u8 *key, __u64 first, __u64 second, __u64 third,
+					__u64 other_first, __u64 other_second);
 /* The module's SHA-NI routine in nanoseconds a hash, or 0 if it cannot run here. */
 double measure_hash(bool in_pairs);
 

@@ -201,12 +201,6 @@ double measure_time(struct feeder_bpf *feeder, struct target *target, struct loa
 #ifdef __x86_64__
 #include <cpuid.h>
 
-__u64 xrelay_sha256_ni(const __u8 *key, __u64 first, __u64 second, __u64 third, __u32 tail_size,
-		       __u64 *digest);
-
-unsigned __int128 xrelay_sha256_ni_pair(const __u8 *key, __u64 first, __u64 second, __u64 third,
-					__u64 other_first, __u64 other_second);
-
 /* Each hash waits for the one before, as a packet waits for its own. */
 double measure_hash(bool in_pairs)
 {
