@@ -82,7 +82,7 @@ $(BUILD)/obj/selftests/crypto.o $(BUILD)/obj/selftests/module/kfuncs.o: $(BUILD)
 
 # The parts of the daemons that stand alone.
 PARTS_LIB := $(BUILD)/obj/selftests/parts.a
-$(PARTS_LIB): $(OPTIMIZER) $(call objects,tools/backend/roster.c tools/turn/stun.c)
+$(PARTS_LIB): $(OPTIMIZER) $(call objects,tools/backend/roster.c)
 $(TEST_LIB) $(PARTS_LIB):
 	$(archive)
 
@@ -94,6 +94,7 @@ $(filter-out $(SDK_TESTS),$(TEST_PROGRAMS:%=$(BUILD)/%)): $(BUILD)/%: $(BUILD)/o
 	$(link) -lbpf -lsodium -ljansson -lm -pthread $(TEST_LIBS)
 
 $(BUILD)/selftests/fleet/stun_codec: TEST_LIBS := -lz -lcrypto
+$(BUILD)/selftests/fleet/stun_codec: $(call objects,tools/turn/stun.c tools/lib/daemon/turn_password.c)
 
 kselftest: demo-files $(TEST_FILES) $(TEST_PROGRAMS:%=$(BUILD)/%) | $(CACHE)/coturn
 	mkdir -p $(INSTALL_PATH)

@@ -4,7 +4,7 @@
 
 #include "harness.h"
 #include "stun.h"
-#include "turn_password.h"
+#include "daemon/turn_password.h"
 #include "turn_rig.h"
 
 #define SHORT_TERM "VOkJxbRl1RmTxUk/WvJxBt"

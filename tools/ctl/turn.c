@@ -4,7 +4,7 @@
 #include "daemon/environment.h"
 #include "ip_prefix.h"
 #include "map_walk.h"
-#include "turn_password.h"
+#include "daemon/turn_password.h"
 #include "turn_store.h"
 
 #define DEFAULT_LIFETIME 86400

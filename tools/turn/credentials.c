@@ -5,7 +5,7 @@
 
 #include "credentials.h"
 #include "daemon/environment.h"
-#include "turn_password.h"
+#include "daemon/turn_password.h"
 
 #define MD5_SIZE 16
 #define NONCE_VARIANT sodium_base64_VARIANT_URLSAFE_NO_PADDING

@@ -4,7 +4,7 @@
 #include <zlib.h>
 
 #include "stun.h"
-#include "turn_password.h"
+#include "daemon/turn_password.h"
 
 #define ANY_LENGTH { true, 0, 0xffff }
 #define LENGTH(bytes) { true, bytes, bytes }

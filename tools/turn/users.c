@@ -2,7 +2,7 @@
 /* The file of long-term users. */
 #include "credentials.h"
 #include "text_file.h"
-#include "turn_password.h"
+#include "daemon/turn_password.h"
 
 /* Passwords by name. */
 static json_t *users;

@@ -6,7 +6,7 @@
 
 #include "../../../tools/turn/credentials.h"
 #include "stun.h"
-#include "turn_password.h"
+#include "daemon/turn_password.h"
 
 __u64 last_token;
 

@@ -7,7 +7,7 @@
 #include "../../../tools/turn/hops.h"
 #include "../support/fake_maps.h"
 #include "stun.h"
-#include "turn_password.h"
+#include "daemon/turn_password.h"
 
 /* One that is not open, for setsockopt() to fail on. */
 #define NO_SOCKET 500

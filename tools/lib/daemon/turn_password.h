@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* TURN's HMACs, and the passwords that follow from a shared secret. */
-#ifndef XRELAY_LIB_TURN_PASSWORD_H
-#define XRELAY_LIB_TURN_PASSWORD_H
+#ifndef XRELAY_LIB_DAEMON_TURN_PASSWORD_H
+#define XRELAY_LIB_DAEMON_TURN_PASSWORD_H
 
 #include <sys/uio.h>
 
@@ -22,4 +22,4 @@ struct turn_password turn_password(const char *secret, const char *username);
 /* Is it short enough, and free of control characters? */
 bool turn_username_is_sound(const char *username, size_t length);
 
-#endif /* XRELAY_LIB_TURN_PASSWORD_H */
+#endif /* XRELAY_LIB_DAEMON_TURN_PASSWORD_H */
