@@ -95,6 +95,7 @@ $(filter-out $(SDK_TESTS),$(TEST_PROGRAMS:%=$(BUILD)/%)): $(BUILD)/%: $(BUILD)/o
 
 $(BUILD)/selftests/fleet/stun_codec: TEST_LIBS := -lz -lcrypto
 $(BUILD)/selftests/fleet/stun_codec: $(call objects,tools/turn/stun.c tools/lib/daemon/turn_password.c)
+$(addprefix $(BUILD)/selftests/module/,fuzz key_races): TEST_LIBS := -lmnl
 
 kselftest: demo-files $(TEST_FILES) $(TEST_PROGRAMS:%=$(BUILD)/%) | $(CACHE)/coturn
 	mkdir -p $(INSTALL_PATH)
