@@ -3,7 +3,7 @@
 #
 # Run stages of tests, and count the results. "make check" builds what they need.
 #
-#   check.sh BUILD CACHE lint|host|kernels|packages...
+#   check.sh BUILD CACHE lint|host|kernels|packages|debug...
 set -uo pipefail
 
 build=$(realpath "$1")
@@ -85,6 +85,18 @@ stages_kernels() {
 		-t xrelay/module:lifecycle.sh -t xrelay:crypto -t xrelay:chain.sh
 	side_by_side arm64 on_arm64
 	side_by_side instructions in_guest 6.12 qemu --count selftests/bench/instructions.sh "$build"
+}
+
+on_debug_kernel() {
+	GUEST_TIMEOUT=$((21600 + FUZZ_SECONDS)) in_guest debug qemu selftests/debug/watch.sh \
+		env XRELAY_SLOWNESS=10 XRELAY_EXPECT_HASH=sha-ni "$@"
+}
+
+stages_debug() {
+	stage debug on_debug_kernel "$suite" -o 7200 -c xrelay/module \
+		-t xrelay:crypto -t xrelay:forwarding -t xrelay:races
+	stage debug-fuzz on_debug_kernel XRELAY_FUZZ_SECONDS="$FUZZ_SECONDS" XRELAY_FUZZ_SEED="$RANDOM" \
+		"$suite" -o $((FUZZ_SECONDS + 600)) -t xrelay/module:fuzz
 }
 
 as_cases() {

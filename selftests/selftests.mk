@@ -139,6 +139,8 @@ check check-kernels check-packages:
 	@$(REMAKE) kernel-files bench-files
 	@selftests/check.sh $(BUILD) $(CACHE) $(STAGES)
 
+include selftests/debug/debug.mk
+
 # The benchmark
 
 $(BUILD)/bench/stubbed.bpf.o: BPF_FLAGS += -include selftests/bench/stub/crypto.h

@@ -25,7 +25,12 @@
 		relay_stop(&self->relay);            \
 	}
 
-/* An emulated guest is slow, and more so on a busy machine. */
-#define RELAY_TEST(fixture, name) TEST_F_TIMEOUT(fixture, name, 180)
+/* An emulated guest is slow, and more so on a busy machine. XRELAY_SLOWNESS is a factor. */
+static inline int test_seconds(void)
+{
+	return 180 * (int)strtol(getenv("XRELAY_SLOWNESS") ?: "1", NULL, 10);
+}
+
+#define RELAY_TEST(fixture, name) TEST_F_TIMEOUT(fixture, name, test_seconds())
 
 #endif /* XRELAY_TEST_HARNESS_H */

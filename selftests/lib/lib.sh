@@ -115,9 +115,9 @@ exits() {
 	[ "$status" = "$1" ]
 }
 
-# wait_for COMMAND...: for 20 seconds at most.
+# wait_for COMMAND...: for 20 seconds at most, times XRELAY_SLOWNESS.
 wait_for() {
-	local deadline=$((SECONDS + 20))
+	local deadline=$((SECONDS + 20 * ${XRELAY_SLOWNESS:-1}))
 
 	until "$@" >/dev/null 2>&1; do
 		((SECONDS < deadline)) || return
@@ -158,7 +158,8 @@ run_tests() {
 	mapfile -t tests < <(compgen -A function test_)
 	printf 'TAP version 13\n1..%d\n' "${#tests[@]}"
 	for name in "${tests[@]}"; do
-		if XRELAY_TEST=$name timeout 600 bash "${0##*/}" 2>&1 | sed 's/^/# /'; then
+		if XRELAY_TEST=$name timeout $((600 * ${XRELAY_SLOWNESS:-1})) bash "${0##*/}" 2>&1 |
+			sed 's/^/# /'; then
 			echo "ok $((++number)) ${name#test_}"
 		else
 			echo "not ok $((++number)) ${name#test_}"

@@ -12,6 +12,7 @@ declare -A needs=(
 	[deb]="debhelper dh-dkms python3-sphinx build-essential"
 	[kernels]="gcc-12-aarch64-linux-gnu libc6-dev-arm64-cross debian-archive-keyring"
 	[fuzz]="libclang-rt-19-dev llvm-19 g++"
+	[debug]="bc bison flex libelf-dev"
 	[packages]="lintian mmdebstrap e2fsprogs git"
 	[check]="clang-format-19 clang-tidy-19 sparse shellcheck flake8 perl git python3-sphinx
 		python3-yaml python3-jsonschema jq tshark tmux nftables openssl curl redis-server python3-nacl

@@ -180,6 +180,16 @@ coturn() {
 	extract
 }
 
+# What a build for x86 needs.
+kernel_source() {
+	use_suites bookworm
+	download linux-source-6.12
+	extract
+	tar -C "$work" --strip-components=1 -xf "$work/usr/src/linux-source-6.12.tar.xz" \
+		--exclude='*/drivers/gpu/drm/amd/include' --exclude='*/arch/*/boot/dts'
+	rm -r "${work:?}"/usr/{src,share}
+}
+
 rm -rf "$work"
 case $what in
 kernel-6.1) bookworm_kernel linux-image-amd64 ;;
@@ -189,6 +199,7 @@ kernel-arm64) arm64_kernel ;;
 qemu) qemu qemu-system-x86 ;;
 kernel-tools) kernel_tools ;;
 coturn) coturn ;;
+kernel-source) kernel_source ;;
 qemu-arm64) qemu qemu-system-arm ;;
 *)
 	echo "$what: no such thing to unpack" >&2
