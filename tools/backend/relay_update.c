@@ -33,6 +33,9 @@ static const char *check_fresh(struct arrival *arrival, __u64 sent_at)
 
 	if (sent_at > now + CLOCK_TOLERANCE || sent_at < now - CLOCK_TOLERANCE)
 		return "its clock is over 10 s from the backend's: run NTP on both";
+	/* Our clock has been set back. The relay must not have to wait until it has caught up. */
+	if (member->latest_time > now + CLOCK_TOLERANCE)
+		member->latest_time = 0;
 	if (sent_at < member->latest_time)
 		return "it is older than one that was taken";
 	if (sent_at > member->latest_time)
