@@ -10,6 +10,7 @@ from network import Switch
 from suite import run, wait_for
 
 BACKEND = "192.0.2.254"
+CAPACITIES = "--sessions", 20000, "--reserve", 2000
 
 
 def read_environment(path):
@@ -18,13 +19,13 @@ def read_environment(path):
 
 
 class Relay:
-    def __init__(self, host, env):
+    def __init__(self, host, env, capacities=CAPACITIES):
         self.host, self.env, self.pins = host, env, f"/sys/fs/bpf/{host.name}"
-        self.address = host.address
+        self.address, self.capacities = host.address, capacities
         self.attach()
 
     def attach(self):
-        self.loader("attach", "eth0", "--sessions", 20000, "--reserve", 2000)
+        self.loader("attach", "eth0", *self.capacities)
 
     def loader(self, *arguments):
         return self.host.run("xrelay-loader", "--pins", self.pins, *arguments)
@@ -55,14 +56,15 @@ class Fleet:
     def __getitem__(self, name):
         return self.relays[name]
 
-    def start(self, tls=None, agent=None, **env):
+    def start(self, tls=None, agent=None, capacities=CAPACITIES, **env):
         run("xrelayctl", "fleet", "init", "fleet", self.url, *self.arguments)
         self.backend = Backend({**read_environment("fleet/backend.env"), **env,
                                 "XRELAY_API_KEY": API_KEY,
                                 "RELAY_DATA_FILE": os.path.abspath("fleet/relays.json")},
                                BACKEND, tls).start()
         self.relays = {host.name: Relay(host, {**read_environment(f"fleet/relays/{host.name}.env"),
-                                               **(agent or {})}) for host in self.hosts}
+                                               **(agent or {})}, capacities)
+                       for host in self.hosts}
         for relay in self.relays.values():
             relay.start_agent()
         wait_for(lambda: set(self.backend.statuses().values()) == {"online"})

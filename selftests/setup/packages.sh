@@ -17,7 +17,7 @@ declare -A needs=(
 	[check]="clang-format-19 clang-tidy-19 sparse shellcheck flake8 perl git python3-sphinx
 		python3-yaml python3-jsonschema jq tshark tmux nftables openssl curl redis-server python3-nacl
 		chromium chromium-driver python3-selenium iperf3 gcc-mingw-w64-x86-64-win32 g++ pkgconf
-		libmariadb3 libpq5 libsqlite3-0"
+		libmariadb3 libpq5 libsqlite3-0 libfaketime"
 )
 
 missing=()
