@@ -45,9 +45,9 @@ static void read_settings(struct service_file *service, const char *device)
 	file = fopen(path, "re");
 	if (!file)
 		return must(errno == ENOENT ? 0 : -errno, path);
-	size = fread(text, 1, MAX_FILE_SIZE, file);
-	if (ferror(file) || size == MAX_FILE_SIZE || strlen(text) != size)
-		fail(EXIT_FAILURE, "%s is not plain text of under 1 MiB: save it as UTF-8", path);
+	size = fread(text, 1, MAX_FILE_SIZE + 1, file);
+	if (ferror(file) || size > MAX_FILE_SIZE || strlen(text) != size)
+		fail(EXIT_FAILURE, "%s is not plain text of up to 1 MiB: save it as UTF-8", path);
 	fclose(file);
 	rest += text_mark_length(text, size);
 
