@@ -44,12 +44,15 @@ void socket_address_read(const union socket_address *address, union xrelay_ip *i
 
 void socket_cannot_bind(const char *protocol, const union xrelay_ip *ip, __be16 port)
 {
+	const char *remedy = "choose other ports, or stop what has it";
 	int reason = errno;
 
+	if (reason == EADDRNOTAVAIL)
+		remedy = "behind NAT, give --address DEVICE'S=PUBLIC";
+	else if (reason == EMFILE)
+		remedy = "each port of each address takes one, so raise 'ulimit -Hn' or give fewer";
 	errx(EXIT_FAILURE, "cannot use %s port %u of %s: %s; %s", protocol, ntohs(port),
-	     IP_TEXT(ip, 0), strerror(reason),
-	     reason == EADDRNOTAVAIL ? "behind NAT, give --address DEVICE'S=PUBLIC" :
-				       "choose other ports, or stop what has it");
+	     IP_TEXT(ip, 0), strerror(reason), remedy);
 }
 
 static void batch_start(struct batch *batch)
