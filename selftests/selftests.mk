@@ -8,7 +8,7 @@ TEST_FLAGS := -Iselftests/lib -Itools/backend -Itools/turn -isystem $(KSELFTEST)
 # A second make, started once the packages are installed.
 REMAKE := $(MAKE) -s -j$(shell nproc) --no-print-directory
 
-.PHONY: demo demo-rooms demo-turn check check-kernels check-packages kernel-files lint lint-tap bench kselftest demo-files bench-files
+.PHONY: demo demo-rooms demo-turn check check-kernels check-packages kernel-files lint lint-tap bench kselftest demo-files bench-files soak
 
 $(BUILD)/obj/selftests/%.o: USER_FLAGS += $(TEST_FLAGS)
 
@@ -140,6 +140,16 @@ check check-kernels check-packages:
 	@selftests/check.sh $(BUILD) $(CACHE) $(STAGES)
 
 include selftests/debug/debug.mk
+
+# The soak, which is too long for make check.
+
+MINUTES ?= 20
+
+soak:
+	@selftests/setup/packages.sh build check
+	@$(REMAKE) all
+	@install -D -t $(BUILD)/soak $(PRODUCTS) selftests/soak/soak.py selftests/lib/*.py
+	@MINUTES=$(MINUTES) $(BUILD)/soak/soak.py
 
 # The benchmark
 
