@@ -161,6 +161,20 @@ def test_the_bit_rate_is_for_each_allocation_and_direction():
     rate_limited("--kbps", 160, 20, 1000)
 
 
+def test_allocating_again_and_again_earns_no_more_bursts():
+    turn = Turn().start("--packet-rate", 20, "--user-quota", 1)
+    client, peer = turn.client(), turn.peer()
+    since = time.monotonic()
+    for _ in range(12):
+        client.allocate()
+        client.bind(peer.address)
+        for _ in range(40):
+            client.send(peer.address, b"data")
+        client.refresh(0)
+    # Two bursts at first, and one more a second.
+    assert 40 <= len(arrivals(peer.receive)) <= 2 * 40 + 60 * (time.monotonic() - since)
+
+
 def test_the_requests_of_an_allocation_are_limited():
     turn = Turn().start("--request-rate", 10)
     (client, peer), (calm, _) = turn.call(), turn.call()
