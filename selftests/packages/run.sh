@@ -137,7 +137,7 @@ test_6_a_clean_system_installs_reboots_upgrades_and_purges() {
 		-kernel "$system"/boot/vmlinuz-* -initrd "$system"/boot/initrd.img-* \
 		-append 'root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 systemd.wants=lifetime.service' || :
 	debugfs -R 'cat /srv/log' "$work/disk" 2>/dev/null >"$work/log"
-	grep -qx 'all done' "$work/log" || { tail -n 60 "$work/log" "$work/console" && false; }
+	grep -qx 'all done' "$work/log" || { grep -v '^\[' "$work/log" | tail -n 90 - "$work/console" && false; }
 	grep 'round trips failed' "$work/log"
 	grep '^\[' "$work/log" >"$work/kernel-log"
 	! grep -E -A 30 -f selftests/lib/kernel-warnings "$work/kernel-log"
