@@ -119,7 +119,7 @@ serve_turn() {
 	logged 2 'ready, with 0 allocations'
 	systemctl reload xrelay-turn@eth0
 	logged 1 reloaded
-	[ "$(cat /proc/sys/net/ipv4/ip_local_reserved_ports)" = 49152-65535 ]
+	grep -x 40000,49152-65535 /proc/sys/net/ipv4/ip_local_reserved_ports
 	ip netns exec client bash -c 'printf "\0\1\0\0\x21\x12\xa4\x42transaction1" >/dev/udp/192.0.2.1/3478; sleep 2'
 	holds '.counters.turn_binding_answered == 1' stats
 }
