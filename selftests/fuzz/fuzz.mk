@@ -51,7 +51,7 @@ $(FUZZ)/backend: $(FUZZ_OPTIMIZER) $(call fuzzed,selftests/fuzz/backend/*.c tool
 	$(addprefix tools/backend/,keys.c relay_update.c roster.c) \
 	$(addprefix tools/lib/,control_wire.c route_packet.c daemon/rate_limit.c))
 
-$(FUZZ)/stun: $(FUZZ_MAPS) $(call fuzzed,selftests/fuzz/stun/*.c tools/lib/daemon/rate_limit.c tools/lib/daemon/turn_password.c \
+$(FUZZ)/stun: $(FUZZ_MAPS) $(call fuzzed,selftests/fuzz/stun/*.c tools/lib/daemon/rate_limit.c tools/lib/daemon/turn_password.c tools/lib/host_ports.c \
 	$(filter-out $(addprefix %/,main.c dtls.c kernel_routes.c listeners.c metrics.c restore.c streams.c), \
 		$(wildcard tools/turn/*.c)))
 

@@ -13,57 +13,7 @@
 
 #include "host.h"
 
-#define RESERVED_PORTS "/proc/sys/net/ipv4/ip_local_reserved_ports"
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
-
-const char *host_read_line(const char *path)
-{
-	static size_t size;
-	static char *line;
-	FILE *file = fopen(path, "re");
-	bool read = file && getline(&line, &size, file) > 0;
-
-	if (file)
-		fclose(file);
-	if (!read)
-		return "";
-	line[strcspn(line, "\n")] = '\0';
-	return line;
-}
-
-/* @ranges is a list like "1,5-9", or two numbers with white space between. */
-static bool in_ranges(const char *ranges, unsigned long port)
-{
-	for (char *next = (char *)ranges; isdigit(*next); next += *next == ',') {
-		unsigned long low = strtoul(next, &next, 10);
-		unsigned long high = *next && *next != ',' ? strtoul(next + 1, &next, 10) : low;
-
-		if (port >= low && port <= high)
-			return true;
-	}
-	return false;
-}
-
-bool host_port_is_ephemeral(unsigned int port)
-{
-	return in_ranges(host_read_line("/proc/sys/net/ipv4/ip_local_port_range"), port) &&
-	       !in_ranges(host_read_line(RESERVED_PORTS), port);
-}
-
-bool host_reserve_port(unsigned int port)
-{
-	const char *reserved;
-	FILE *file;
-
-	if (!host_port_is_ephemeral(port))
-		return true;
-	reserved = host_read_line(RESERVED_PORTS);
-	file = fopen(RESERVED_PORTS, "we");
-	if (!file)
-		return false;
-	fprintf(file, "%s%s%u\n", reserved, *reserved ? "," : "", port);
-	return !fclose(file);
-}
 
 bool host_secure_boot(void)
 {

@@ -5,15 +5,9 @@
 
 #include <jansson.h>
 
-#include "xrelay_types.h"
+#include "host_ports.h"
 
-/* Could the host pick this port for a socket of its own? */
-bool host_port_is_ephemeral(unsigned int port);
-/* See to it that it cannot. */
-bool host_reserve_port(unsigned int port);
 bool host_secure_boot(void);
-/* The first line of a file without its newline, or "". Valid until the next call. */
-const char *host_read_line(const char *path);
 
 /* An ethtool request; @request begins with its command. */
 bool device_ask(const char *device, void *request);

@@ -80,7 +80,8 @@ void config_write(const struct xrelay_config *config)
 {
 	must(relay_change_config(relay(), config), "config_map");
 	/* Or the host might pick it for a DNS query, and never get the answer. */
-	if (config->port && !host_reserve_port(ntohs(config->port)))
+	if (config->port && host_port_is_ephemeral(ntohs(config->port)) &&
+	    !host_reserve_ports(ntohs(config->port), ntohs(config->port)))
 		fprintf(stderr, "xrelayctl: cannot reserve the port: see 'xrelayctl doctor'\n");
 }
 

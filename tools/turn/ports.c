@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "host_ports.h"
 #include "turn.h"
 
 #define RESERVATION_SECONDS 30
@@ -10,7 +11,6 @@
 /* Of ports that turn out to be another program's, before we give up. */
 #define BIND_TRIES 64
 #define EPHEMERAL_PORTS_LEFT 4096
-#define SYSCTL "/proc/sys/net/ipv4/"
 
 struct reservation {
 	struct port_choice choice;
@@ -117,43 +117,19 @@ bool port_redeem(struct port_choice *choice, __u64 token)
 	return true;
 }
 
-/* The caller's to free(). */
-static char *read_sysctl(const char *path)
-{
-	FILE *file = fopen(path, "re");
-	char *line = NULL;
-
-	if (file && getline(&line, &(size_t){ 0 }, file) > 0)
-		line[strcspn(line, "\n")] = '\0';
-	else
-		line = allocated(strdup(""));
-	if (file)
-		fclose(file);
-	return line;
-}
-
 /* Otherwise, while no daemon runs, the host's own DNS could be given the port of a live call. */
 static void keep_from_host(void)
 {
 	long first = config.first_relayed_port, last = first + config.relayed_ports - 1;
-	char *range = read_sysctl(SYSCTL "ip_local_port_range"), *rest;
-	char *reserved = read_sysctl(SYSCTL "ip_local_reserved_ports");
-	long lowest = strtol(range, &rest, 10), highest = strtol(rest, NULL, 10);
+	char *rest;
+	long lowest = strtol(host_read_line(HOST_PORT_RANGE), &rest, 10);
+	long highest = strtol(rest, NULL, 10);
 	long left = MAX(first - lowest, 0) + MAX(highest - last, 0);
 
-	if (first <= highest && last >= lowest) {
-		FILE *file = left < EPHEMERAL_PORTS_LEFT ?
-				     NULL :
-				     fopen(SYSCTL "ip_local_reserved_ports", "we");
-
-		if (file)
-			fprintf(file, "%s%s%ld-%ld\n", reserved, *reserved ? "," : "", first, last);
-		if (!file || fclose(file))
-			warnx("cannot reserve ports %ld-%ld: keep --relay-ports and net.ipv4.ip_local_port_range apart",
-			      first, last);
-	}
-	free(range);
-	free(reserved);
+	if (first <= highest && last >= lowest &&
+	    (left < EPHEMERAL_PORTS_LEFT || !host_reserve_ports(first, last)))
+		warnx("cannot reserve ports %ld-%ld: keep --relay-ports and net.ipv4.ip_local_port_range apart",
+		      first, last);
 }
 
 void ports_start(void)
