@@ -27,7 +27,7 @@
 /* For what many relays never use: it takes its memory as it fills. */
 #define DEFINE_GROWING_MAP(name, key_type, value_type, entries) \
 	DEFINE_FLAGGED_MAP(name, HASH, BPF_F_NO_PREALLOC, key_type, value_type, entries)
-/* One that a daemon maps into its memory. */
+/* One that a daemon can map into its memory, and that therefore begins on a page. */
 #define DEFINE_SHARED_ARRAY(name, value_type, entries) \
 	DEFINE_FLAGGED_MAP(name, ARRAY, BPF_F_MMAPABLE, __u32, value_type, entries)
 
@@ -41,6 +41,7 @@ DEFINE_MAP(snapshot_map, ARRAY, __u32, struct xrelay_snapshot, 1);
 /* Plain hashes: an LRU map would evict live entries to admit a newcomer. */
 DEFINE_MAP(relay_map, HASH, struct relay_key, __u64, 2048);
 DEFINE_MAP(session_map, HASH, __u64, struct route_session, XRELAY_DEFAULT_SESSIONS);
+DEFINE_SHARED_ARRAY(flow_map, struct route_flow, XRELAY_FLOWS(XRELAY_DEFAULT_SESSIONS));
 DEFINE_MAP(whitelist_map, HASH, struct whitelist_key, struct whitelist_entry,
 	   XRELAY_DEFAULT_SESSIONS);
 DEFINE_MAP(reserve_map, HASH, struct whitelist_key, struct whitelist_entry, XRELAY_DEFAULT_RESERVE);
@@ -56,6 +57,16 @@ static __u32 only_key;
 static __always_inline void *map_only_value(void *map)
 {
 	return bpf_map_lookup_elem(map, &only_key);
+}
+
+struct bpf_map {
+	__u32 max_entries;
+} __attribute__((preserve_access_index));
+
+/* The loader may have changed it. */
+static __always_inline __u32 map_capacity(const void *map)
+{
+	return ((const struct bpf_map *)map)->max_entries;
 }
 
 /* Counters are per CPU, and their writers all run with softirqs off. */

@@ -17,10 +17,13 @@ static __always_inline struct snapshot_slot *snapshot_slot(struct xrelay_snapsho
 	return &snapshot->slots[READ_ONCE(snapshot->adoptions) & 1];
 }
 
-/* Make every session look at the whitelist again. Zero is never an epoch. */
+/* Epochs are odd, so zero is never one. */
+#define EPOCH_STEP 2
+
+/* Make every session look at the whitelist again, and every flow at its session. */
 static __always_inline void snapshot_next_epoch(struct xrelay_snapshot *snapshot)
 {
-	__sync_fetch_and_add(&snapshot->epoch, 2);
+	__sync_fetch_and_add(&snapshot->epoch, EPOCH_STEP);
 }
 
 /*

@@ -50,15 +50,10 @@ struct sweeper {
 
 DEFINE_MAP(sweep_map, ARRAY, __u32, struct sweeper, 1);
 
-struct bpf_map {
-	__u32 max_entries;
-} __attribute__((preserve_access_index));
-
 /* Add an entry and its record, or neither. Returns the map's error. */
 static __always_inline int sweep_insert(void *map, const void *value,
 					const struct sweep_record *record)
 {
-	const struct bpf_map *queue = (const void *)&sweep_queue;
 	struct sweeper *sweeper = map_only_value(&sweep_map);
 	const void *key = record;
 	int err;
@@ -68,7 +63,7 @@ static __always_inline int sweep_insert(void *map, const void *value,
 	err = (int)bpf_map_update_elem(map, key, value, BPF_NOEXIST);
 	if (err)
 		return err;
-	if (__sync_fetch_and_add(&sweeper->records, 1) < queue->max_entries &&
+	if (__sync_fetch_and_add(&sweeper->records, 1) < map_capacity(&sweep_queue) &&
 	    !(int)bpf_map_push_elem(&sweep_queue, record, 0))
 		return 0;
 	__sync_fetch_and_sub(&sweeper->records, 1);

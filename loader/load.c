@@ -62,7 +62,8 @@ static int set_capacities(struct bpf_object *object, const __u32 *given)
 			return -1;
 		total += entries;
 	}
-	return resize(object, "sweep_queue", XRELAY_SWEEP_QUEUE_SIZE(total));
+	return resize(object, "flow_map", XRELAY_FLOWS(sessions)) ?:
+		       resize(object, "sweep_queue", XRELAY_SWEEP_QUEUE_SIZE(total));
 }
 
 /*

@@ -71,13 +71,23 @@ void pins_remove_maps(int program, bool all)
 	}
 }
 
+static __u32 capacity(enum table table)
+{
+	struct bpf_map_info info = {};
+
+	get_info(bpf_obj_get(TABLE_MAP(table)), &info);
+	return info.max_entries;
+}
+
 static int inherit_map(struct bpf_map *map)
 {
 	const char *name = bpf_map__name(map);
 	struct bpf_map_info info = {};
 	int fd = bpf_obj_get(name);
 
-	/* A relay from before there were rooms, or TURN, gets their maps anew. */
+	/* A relay from before there were flows, rooms or TURN gets their maps anew. */
+	if (!strcmp(name, "flow_map") && fd == -ENOENT)
+		return bpf_map__set_max_entries(map, XRELAY_FLOWS(capacity(TABLE_SESSIONS)));
 	if ((IS_ROOM_MAP(name) && access("room_config_map", F_OK)) ||
 	    (IS_TURN_MAP(name) && access("turn_config_map", F_OK)))
 		return 0;
@@ -109,14 +119,6 @@ int pins_inherit(struct bpf_object *object, const struct xrelay_setup *setup, bo
 		return fail(
 			"config_map names a key in the module: first run 'xrelayctl config set secret_key=@FILE'");
 	return 0;
-}
-
-static __u32 capacity(enum table table)
-{
-	struct bpf_map_info info = {};
-
-	get_info(bpf_obj_get(TABLE_MAP(table)), &info);
-	return info.max_entries;
 }
 
 int pins_check_capacities(const struct options *options)

@@ -98,6 +98,25 @@ RELAY_TEST(races, neighbours_on_two_cpus_are_both_forwarded)
 	EXPECT_EQ(~0ULL, session.ways[TO_NEXT].window.below);
 }
 
+/* One CPU takes the shortcut, and the other the long way. */
+static void same_sequence_padded_on_one_cpu(struct racer *racer, int round)
+{
+	same_sequence(racer, ROUNDS + round);
+	if (racer->cpu)
+		racer->relay.in.size++;
+}
+
+RELAY_TEST(races, a_session_and_its_flow_share_one_window)
+{
+	struct route_session session = {};
+
+	ASSERT_EQ(XDP_TX, relay_forward(&self->relay, ROUTE_CLIENT_TO_SERVER, ROUNDS, 0));
+	EXPECT_EQ(ROUNDS, run_race(&self->relay, same_sequence_padded_on_one_cpu, 1));
+	ASSERT_TRUE(relay_session(&self->relay, &self->relay.ticket, &session));
+	EXPECT_NE(0, session.flows[TO_NEXT]);
+	EXPECT_EQ(ROUNDS + 1, session.ways[TO_NEXT].packets);
+}
+
 static void same_request(struct racer *racer, int round)
 {
 	struct relay *r = &racer->relay;

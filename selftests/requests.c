@@ -228,6 +228,7 @@ RELAY_TEST(requests, a_tombstone_keeps_a_session_dead_until_it_expires)
 
 	ASSERT_EQ(XDP_TX, relay_forward(r, ROUTE_CLIENT_TO_SERVER, 1, 1));
 	ASSERT_EQ(0, bpf_map_update_elem(r->maps.sessions, &key, &tombstone, BPF_EXIST));
+	relay_advance(r, 1);
 	relay_forward(r, ROUTE_CLIENT_TO_SERVER, 2, 1);
 	EXPECT_TRUE(DROPPED(r, COUNTER_CLIENT_TO_SERVER_PACKET_RECEIVED,
 			    COUNTER_ROUTE_SESSION_REVOKED));

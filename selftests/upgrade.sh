@@ -80,12 +80,14 @@ program_uses() {
 	holds "any(.map_ids[]; . == $id)" bpftool prog show pinned /sys/fs/bpf/relay/prog
 }
 
-test_a_relay_without_the_maps_of_rooms_and_turn_gains_them() {
+test_a_relay_without_the_maps_of_flows_rooms_and_turn_gains_them() {
 	add_route
 	room_capacities 100
 	start_game --endless "${route[@]}"
-	rm /sys/fs/bpf/relay/{room,turn}_*
+	rm /sys/fs/bpf/relay/{flow,room,turn}_*
 	upgrades --rooms 50
+	program_uses flow_map
+	holds '.max_entries == 3000' bpftool map show pinned /sys/fs/bpf/relay/flow_map
 	program_uses turn_grant_map
 	room_capacities 50
 	program_uses room_config_map

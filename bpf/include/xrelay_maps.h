@@ -17,6 +17,8 @@
 #define XRELAY_DEFAULT_SESSIONS 200000
 #define XRELAY_DEFAULT_RESERVE 32768
 #define XRELAY_DEFAULT_CLIENT_PORTS 2048
+/* Two directions each, and a third of the places left empty so that few collide. */
+#define XRELAY_FLOWS(sessions) (3 * (sessions))
 /* Slack for records whose entries were deleted from outside. */
 #define XRELAY_SWEEP_QUEUE_SIZE(entries) ((entries) + (entries) / 4 + 1024)
 
@@ -149,7 +151,7 @@ struct session_way {
 
 /*
  * After the 56 bytes of the hash table's header and key, an entry fills five
- * whole cache lines. A game packet touches the first two, one way and the last.
+ * whole cache lines.
  */
 struct route_session {
 	__u64 expire_timestamp;
@@ -165,14 +167,30 @@ struct route_session {
 	struct session_way ways[ROUTE_DIRECTIONS];
 	struct replay_window control_windows[ROUTE_DIRECTIONS];
 	__u32 serial; /* as in a whitelist_entry */
-	/* The tag of the next game packet, if it is known, and next_tag_mark() of its sequence. */
-	__u32 next_tag_marks[ROUTE_DIRECTIONS];
-	__u32 reserved;
-	__u64 next_tags[ROUTE_DIRECTIONS];
+	/* One more than the index in flow_map of each direction's flow; 0: it has none. */
+	__u32 flows[ROUTE_DIRECTIONS];
+	__u32 reserved[5];
 };
 
 XRELAY_ASSERT_OFFSET(struct route_session, ways[1], 136);
 XRELAY_ASSERT_SIZE(struct route_session, 264);
+
+/* A busy direction of a session, in two cache lines. Its way is newer than the session's. */
+struct route_flow {
+	struct session_way way;
+	__u8 session_key[XRELAY_KEY_SIZE];
+	__u64 session_id;
+	/* The tag of the next game packet, if it is known, and next_tag_mark() of its sequence. */
+	__u64 next_tag;
+	__u32 next_tag_mark;
+	__be32 sender_address;
+	__be32 to_address;
+	__be16 to_port;
+	__u8 session_version;
+	__u8 internal;
+};
+
+XRELAY_ASSERT_SIZE(struct route_flow, 128);
 
 enum allow_match { ALLOW_ANY_PORT, ALLOW_LOCAL_PORT, ALLOW_REMOTE_PORT };
 

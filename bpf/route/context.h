@@ -44,7 +44,15 @@ static __always_inline __be32 route_source(const struct xrelay_config *config, b
 	return config_internal_address(config);
 }
 
-/* That address as the next hop will see it, after any NAT. */
+static __always_inline void route_address(const struct route *route, __be32 address, __be16 port,
+					  bool internal)
+{
+	route->out->from_address = route_source(route->frame->config, internal);
+	route->out->to_address = address;
+	route->out->to_port = port;
+}
+
+/* The source as the next hop will see it, after any NAT. */
 static __always_inline __be32 route_apparent_source(const struct xrelay_config *config,
 						    bool internal)
 {

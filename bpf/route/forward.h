@@ -4,13 +4,13 @@
  * responses to requests. This is the hot path.
  *
  * A session remembers, for one epoch of at most a second, that the sender and
- * the next hop were in the whitelist, so most packets take a single lookup.
+ * the next hop were in the whitelist. For as long, game data needs only its flow.
  */
 #ifndef XRELAY_BPF_ROUTE_FORWARD_H
 #define XRELAY_BPF_ROUTE_FORWARD_H
 
 #include "crypto/crypto.h"
-#include "route/session.h"
+#include "route/flow.h"
 #include "route/whitelist.h"
 
 struct forward_rule {
@@ -66,6 +66,8 @@ struct forward {
 	const struct forward_rule *rule;
 	enum route_direction to;
 	struct route_session_packet *packet;
+	/* The shortcut has a flow, and the long way a session. */
+	struct route_flow *flow;
 	struct route_session *session;
 	/* NULL if the session remembers both ends from earlier in this epoch. */
 	struct whitelist_entry *sender;
@@ -76,15 +78,13 @@ static __always_inline __u64 packet_session_id(const struct route_session_packet
 	return load64((const void *)packet + offsetof(typeof(*packet), header.session_id));
 }
 
-static __always_inline bool forward_remembered(const struct route *route,
-					       const struct forward *forward)
+/* Has a packet from this sender gone @way in this epoch? Only @address may send at all. */
+static __always_inline bool way_remembers(const struct route *route, const struct session_way *way,
+					  __be32 address)
 {
-	const struct route_session *session = forward->session;
-	const struct session_way *way = &session->ways[forward->to];
-
 	return way->epoch == route->snapshot->epoch &&
 	       way->sender_port == route_sender_port(route) &&
-	       session->addresses[!forward->to] == route_sender_address(route);
+	       address == route_sender_address(route);
 }
 
 /* Find the next hop, and work out what holds for the rest of the epoch. */
@@ -126,24 +126,38 @@ static __always_inline enum xrelay_tag_verdict forward_verify(const struct route
 							      const struct forward *forward,
 							      __u64 *next_tag)
 {
-	struct route_session *session = forward->session;
+	struct route_flow *flow = forward->flow;
 	__u64 sequence = load64(&forward->packet->header);
 
-	if (!route->frame->shortcut || sequence != session->ways[forward->to].window.highest + 1)
-		return crypto_header_verify(session->session_key, forward->packet);
-	if (session->next_tag_marks[forward->to] == next_tag_mark(sequence))
-		return session->next_tags[forward->to] == load64(&forward->packet->header + 1);
+	if (!route->frame->shortcut)
+		return crypto_header_verify(forward->session->session_key, forward->packet);
+	if (sequence != flow->way.window.highest + 1)
+		return crypto_header_verify(flow->session_key, forward->packet);
+	if (flow->next_tag_mark == next_tag_mark(sequence))
+		return flow->next_tag == load64(&forward->packet->header + 1);
 	*next_tag = 0;
-	return crypto_header_verify_ahead(session->session_key, forward->packet, next_tag);
+	return crypto_header_verify_ahead(flow->session_key, forward->packet, next_tag);
 }
 
-/* The way is locked. Nothing changes until the tag has verified. */
+/* Is what we found, and have locked since, still of this packet's session? */
+static __always_inline bool forward_is_ours(const struct route *route,
+					    const struct forward *forward)
+{
+	__u64 id = packet_session_id(forward->packet);
+	__u8 version = forward->packet->header.session_version;
+
+	return route->frame->shortcut ? flow_is(forward->flow, id, version) :
+					session_is(forward->session, id, version);
+}
+
+/* @way is locked. Nothing changes until the tag has verified. */
 static __always_inline struct outcome forward_locked(struct route *route,
-						     const struct forward *forward)
+						     const struct forward *forward,
+						     struct session_way *way)
 {
 	const struct forward_rule *rule = forward->rule;
 	struct route_session *session = forward->session;
-	struct session_way *way = &session->ways[forward->to];
+	struct route_flow *flow = forward->flow;
 	struct replay_window *window = rule->game_data ? &way->window :
 							 &session->control_windows[forward->to];
 	enum xrelay_tag_verdict verdict;
@@ -154,14 +168,12 @@ static __always_inline struct outcome forward_locked(struct route *route,
 	verdict = forward_verify(route, forward, &next_tag);
 	if (unlikely(verdict == XRELAY_TAG_WRONG))
 		return DROP_FOR(rule->unverified);
-	if (unlikely(!session_is(session, packet_session_id(forward->packet),
-				 forward->packet->header.session_version)))
+	if (unlikely(!forward_is_ours(route, forward)))
 		return DROP_FOR(rule->no_session);
 
 	if (verdict == XRELAY_TAG_AHEAD) {
-		session->next_tags[forward->to] = next_tag;
-		session->next_tag_marks[forward->to] =
-			next_tag_mark(load64(&forward->packet->header) + 1);
+		flow->next_tag = next_tag;
+		flow->next_tag_mark = next_tag_mark(load64(&forward->packet->header) + 1);
 	}
 	replay_mark(window, load64(&forward->packet->header));
 	if (rule->game_data && unlikely(!envelope_take(route, way))) {
@@ -172,7 +184,10 @@ static __always_inline struct outcome forward_locked(struct route *route,
 	if (forward->sender && !forward_remember(route, forward))
 		return DROP(REDIRECT_NOT_IN_WHITELIST);
 
-	session_address(route, session, forward->to);
+	if (route->frame->shortcut)
+		route_address(route, flow->to_address, flow->to_port, flow->internal);
+	else
+		session_address(route, session, forward->to);
 	words_copy(&route->out->link, &way->link, sizeof(way->link));
 	route->stamp = (struct route_stamp_hop){ way->stamp_hash, way->stamp_address_sum };
 	route->out->length = route->frame->length;
@@ -185,6 +200,7 @@ static __always_inline struct outcome forward_in_session(struct route *route,
 {
 	struct route_session *session = forward->session;
 	struct session_way *way = &session->ways[forward->to];
+	struct route_flow *flow;
 	struct outcome outcome;
 	__u32 packets;
 
@@ -196,72 +212,112 @@ static __always_inline struct outcome forward_in_session(struct route *route,
 		return DROP_FOR(forward->rule->expired);
 
 	packets = way_lock(way);
-	outcome = forward_locked(route, forward);
-	way_unlock(way, packets + (outcome.action == ACTION_SEND));
+	flow = flow_lock(session, forward->to, &packets);
+	outcome = forward_locked(route, forward, way);
+	if (outcome.action == ACTION_SEND) {
+		packets++;
+		if (!flow && forward->rule->game_data && route->frame->plain)
+			flow = flow_claim(session, forward->to);
+	}
+	if (flow)
+		flow_unlock(flow, session, forward->to, packets);
+	way_unlock(way, packets);
 	return outcome;
 }
 
+static __always_inline struct forward forward_begin(const struct route *route, __u8 type)
+{
+	return (struct forward){ .rule = &forward_rules[type],
+				 .to = forward_rules[type].to & 1,
+				 .packet = route_packet(route, HEADER_SIZE) };
+}
+
+static __always_inline struct route_session *forward_find_session(const struct forward *forward)
+{
+	return session_lookup(packet_session_id(forward->packet),
+			      forward->packet->header.session_version);
+}
+
 /* The sender is known to be in the whitelist. */
-static __always_inline struct outcome forward_from_peer(struct route *route,
-							const struct forward *forward)
+static __always_inline struct outcome forward_receive(const struct route *route,
+						      const struct forward *forward)
 {
 	const struct forward_rule *rule = forward->rule;
-	struct outcome outcome;
 
 	stats_add(route->frame->stats, rule->received, 1);
 	if (unlikely(route->frame->length < rule->min_size || !forward->packet))
 		return DROP_FOR(rule->too_small);
 	if (unlikely(route->frame->length > rule->max_size))
 		return DROP_FOR(rule->too_big);
-	if (unlikely(!forward->session))
-		return DROP_FOR(rule->no_session);
-
-	outcome = forward_in_session(route, forward);
-	if (unlikely(outcome.action == ACTION_DROP))
-		__sync_fetch_and_add(&forward->session->drops[forward->to], 1);
-	return outcome;
+	return CONTINUE;
 }
 
-static __always_inline struct forward forward_find(const struct route *route, __u8 type)
+static __always_inline void forward_count_drop(const struct forward *forward)
 {
-	struct forward forward = { .rule = &forward_rules[type],
-				   .to = forward_rules[type].to & 1,
-				   .packet = route_packet(route, HEADER_SIZE) };
+	struct route_session *session = forward_find_session(forward);
 
-	if (likely(forward.packet))
-		forward.session = session_lookup(packet_session_id(forward.packet),
-						 forward.packet->header.session_version);
-	return forward;
+	if (session)
+		__sync_fetch_and_add(&session->drops[forward->to], 1);
 }
 
 /* @type is a constant, so its rule is too, and this is straight code. */
 static __always_inline struct outcome forward_shortcut(struct route *route, __u8 type)
 {
-	struct forward forward = forward_find(route, type);
+	struct forward forward = forward_begin(route, type);
+	struct route_flow *flow;
+	struct outcome outcome;
+	__u32 packets;
 
-	if (unlikely(!forward.session))
+	if (unlikely(!forward.packet))
 		return LONG_WAY;
-	/* Fetches that cache line beside the others. After the lock it would wait its turn. */
-	READ_ONCE(forward.session->next_tag_marks[forward.to]);
-	if (unlikely(!forward_remembered(route, &forward)))
+	flow = flow_find(packet_session_id(forward.packet), forward.packet->header.session_version,
+			 forward.to);
+	if (unlikely(!flow || !way_remembers(route, &flow->way, flow->sender_address)))
 		return LONG_WAY;
-	return forward_from_peer(route, &forward);
+	forward.flow = flow;
+	outcome = forward_receive(route, &forward);
+	if (unlikely(outcome.action != ACTION_CONTINUE))
+		return outcome;
+
+	packets = way_lock(&flow->way);
+	outcome = forward_locked(route, &forward, &flow->way);
+	way_unlock(&flow->way, packets + (outcome.action == ACTION_SEND));
+	if (unlikely(outcome.action == ACTION_DROP))
+		forward_count_drop(&forward);
+	return outcome;
 }
 
 /* All types share this copy of the code. */
 static __always_inline struct outcome forward_any(struct route *route, __u8 type)
 {
+	struct route_session *session;
 	struct forward forward;
+	struct outcome outcome;
 
 	/* The compiler knows the bounds that the verifier needs to be shown. */
 	barrier_var(type);
-	forward = forward_find(route, type & 15);
-	if (!forward.session || !forward.rule->game_data || !forward_remembered(route, &forward)) {
+	forward = forward_begin(route, type & 15);
+	session = forward.packet ? forward_find_session(&forward) : NULL;
+	/* Fetches that cache line beside the others. After the lock it would wait its turn. */
+	if (session)
+		READ_ONCE(session->flows[forward.to]);
+	if (!session || !forward.rule->game_data ||
+	    !way_remembers(route, &session->ways[forward.to], session->addresses[!forward.to])) {
 		forward.sender = whitelist_find_sender(route);
 		if (!forward.sender)
 			return DROP(NOT_IN_WHITELIST);
 	}
-	return forward_from_peer(route, &forward);
+	outcome = forward_receive(route, &forward);
+	if (outcome.action != ACTION_CONTINUE)
+		return outcome;
+	if (!session)
+		return DROP_FOR(forward.rule->no_session);
+
+	forward.session = session;
+	outcome = forward_in_session(route, &forward);
+	if (unlikely(outcome.action == ACTION_DROP))
+		forward_count_drop(&forward);
+	return outcome;
 }
 
 #endif /* XRELAY_BPF_ROUTE_FORWARD_H */

@@ -114,7 +114,7 @@ static __always_inline struct outcome route_send(const struct route *route, stru
 }
 
 /*
- * Game data in a plain frame, in a session that remembers its ends, which is nearly
+ * Game data in a plain frame, in a direction that has a flow, which is nearly
  * every packet. The handler is compiled once more, with constant type and offsets.
  */
 static __always_inline struct outcome route_shortcut(const struct route *any, __u8 type)

@@ -11,6 +11,12 @@
 /* As many as bpf_loop() allows: some tens of milliseconds. */
 #define WAY_LOCK_TRIES (1 << 23)
 
+/* Like way_lock(), but gives SESSION_WAY_LOCKED rather than wait. */
+static __always_inline __u32 way_try_lock(struct session_way *way)
+{
+	return __sync_lock_test_and_set(&way->packets, SESSION_WAY_LOCKED);
+}
+
 struct way_waiter {
 	struct session_way *way;
 	__u32 packets;
@@ -18,7 +24,7 @@ struct way_waiter {
 
 static long way_lock_again(__u32 try, struct way_waiter *waiter)
 {
-	waiter->packets = __sync_lock_test_and_set(&waiter->way->packets, SESSION_WAY_LOCKED);
+	waiter->packets = way_try_lock(waiter->way);
 	return waiter->packets == SESSION_WAY_LOCKED ? 0 : 1;
 }
 
@@ -32,7 +38,7 @@ static long way_lock_again(__u32 try, struct way_waiter *waiter)
  */
 static __always_inline __u32 way_lock(struct session_way *way)
 {
-	__u32 packets = __sync_lock_test_and_set(&way->packets, SESSION_WAY_LOCKED);
+	__u32 packets = way_try_lock(way);
 
 	if (unlikely(packets == SESSION_WAY_LOCKED)) {
 		struct way_waiter waiter = { .way = way };
@@ -85,11 +91,8 @@ static __always_inline void session_address(const struct route *route,
 					    const struct route_session *session,
 					    enum route_direction to)
 {
-	struct departure *out = route->out;
-
-	out->from_address = route_source(route->frame->config, session_internal(session, to));
-	out->to_address = session->addresses[to];
-	out->to_port = session->ports[to];
+	route_address(route, session->addresses[to], session->ports[to],
+		      session_internal(session, to));
 }
 
 /* May the sender send in direction @to? NAT may move a client to a new port. */

@@ -14,6 +14,7 @@
 #include "clock.h"
 #include "random.h"
 #include "relay.h"
+#include "session_store.h"
 
 static void load(unsigned int capacity)
 {
@@ -144,8 +145,7 @@ bool relay_session(const struct relay *relay, const struct route_ticket *ticket,
 {
 	__u64 key = session_map_key(ticket->session_id, ticket->session_version);
 
-	return !bpf_map_lookup_elem(relay->maps.sessions, &key,
-				    session ?: &(struct route_session){});
+	return !session_read(&relay->maps, key, session ?: &(struct route_session){});
 }
 
 bool relay_whitelisted(const struct relay *relay, const struct host *host,

@@ -4,10 +4,9 @@
 
 #include "ctl.h"
 #include "map_walk.h"
+#include "session_store.h"
 
 #define ENDPOINT_SIZE sizeof("255.255.255.255:65535")
-/* Should a continue request slip in as we write, the tombstone still outlasts it. */
-#define TOMBSTONE_MARGIN 60
 
 typedef void visitor_t(__u64 key, const struct route_session *session, void *data);
 
@@ -91,7 +90,7 @@ static int visit_selected(char **arguments, visitor_t *visit)
 		__u64 key = session_map_key(id, version);
 		struct route_session session;
 
-		if (!bpf_map_lookup_elem(relay()->sessions, &key, &session))
+		if (!session_read(relay(), key, &session))
 			visit(key, &session, visited);
 	}
 	if (!json_array_size(visited))
@@ -104,17 +103,13 @@ static int visit_selected(char **arguments, visitor_t *visit)
 	return 0;
 }
 
-static json_t *show_way(__u64 key, const struct route_session *session, enum route_direction to)
+static json_t *show_way(const struct route_session *session, enum route_direction to)
 {
-	struct route_session latest = *session;
 	char hop[ENDPOINT_SIZE];
 
-	/* The count doubles as the lock, so a packet may be hiding it just now. */
-	for (int i = 0; i < 100 && latest.ways[to].packets == SESSION_WAY_LOCKED; i++)
-		bpf_map_lookup_elem(relay()->sessions, &key, &latest);
 	return json_pack("{ss sb sI sI sI so}", "to", hop_text(hop, session, to), "internal",
 			 session->internal >> to & 1, "kbps", (json_int_t)session->ways[to].kbps,
-			 "packets", (json_int_t)latest.ways[to].packets, "drops",
+			 "packets", (json_int_t)session->ways[to].packets, "drops",
 			 (json_int_t)session->drops[to], "highest_sequence",
 			 json_sprintf("%llu", session->ways[to].window.highest));
 }
@@ -129,19 +124,15 @@ static void show_one(__u64 key, const struct route_session *session, void *list)
 					session->session_version, "state", condition(session, now),
 					"expires_in", (json_int_t)(session->expire_timestamp - now),
 					"first_hop", session->first_hop, "up",
-					show_way(key, session, TO_NEXT), "down",
-					show_way(key, session, TO_PREV)));
+					show_way(session, TO_NEXT), "down",
+					show_way(session, TO_PREV)));
 }
 
 static void revoke_one(__u64 key, const struct route_session *session, void *list)
 {
 	struct route_session tombstone = *session;
 
-	tombstone.revoked = true;
-	if (!session->revoked && tombstone.expire_timestamp < ~0ULL - TOMBSTONE_MARGIN)
-		tombstone.expire_timestamp += TOMBSTONE_MARGIN;
-	sodium_memzero(tombstone.session_key, XRELAY_KEY_SIZE);
-	if (!bpf_map_update_elem(relay()->sessions, &key, &tombstone, BPF_EXIST))
+	if (!session_bury(relay(), key, &tombstone))
 		show_one(key, &tombstone, list);
 }
 

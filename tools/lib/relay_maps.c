@@ -107,6 +107,7 @@ int relay_maps_open(struct relay_maps *maps, const char *pins)
 	maps->relays = open_next(pins, "relay_map", &err);
 	maps->sessions = open_next(pins, "session_map", &err);
 	maps->whitelist = open_next(pins, "whitelist_map", &err);
+	maps->flows = relay_pin_open(pins, "flow_map");
 	if (err)
 		relay_maps_close(maps);
 	return err;
@@ -120,6 +121,7 @@ void relay_maps_close(struct relay_maps *maps)
 	close(maps->relays);
 	close(maps->sessions);
 	close(maps->whitelist);
+	close(maps->flows);
 }
 
 int relay_write_config(const struct relay_maps *maps, const struct xrelay_config *config)

@@ -7,7 +7,7 @@
 #include "route_packet.h"
 #include "xrelay_maps.h"
 
-/* The six maps that every relay of this protocol has. */
+/* The six maps that every relay of this protocol has, and one that is negative if absent. */
 struct relay_maps {
 	int config;
 	int state;
@@ -15,6 +15,7 @@ struct relay_maps {
 	int relays;
 	int sessions;
 	int whitelist;
+	int flows;
 };
 
 /* These return a descriptor or a negative errno. */
