@@ -18,7 +18,9 @@ HERE = pathlib.Path(sys.argv[0]).resolve().parent
 ISOLATE = ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 # The tests mostly wait.
 AT_ONCE = int(os.environ.get("XRELAY_TESTS_AT_ONCE", 4))
-TEST_SECONDS = 400
+# A factor on every deadline, for a kernel with checkers.
+SLOWNESS = int(os.environ.get("XRELAY_SLOWNESS", 1))
+TEST_SECONDS = 400 * SLOWNESS
 
 processes = []
 
@@ -26,14 +28,14 @@ processes = []
 def run(*command, **options):
     """The output of a command that must succeed."""
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
-                          timeout=120, **options)
+                          timeout=120 * SLOWNESS, **options)
     assert done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
     return done.stdout
 
 
 def wait_for(condition, seconds=30):
     """What the condition gives, once that is true."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds * SLOWNESS
     while True:
         try:
             if result := condition():
