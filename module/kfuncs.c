@@ -2,7 +2,8 @@
 /*
  * The functions that XDP programs call. The verifier proves that each buffer
  * has the size given with it; whether that is the size needed is checked here.
- * They run in softirq, and neither sleep nor allocate.
+ * Older verifiers let NULL through in place of any buffer, and that counts as a
+ * wrong size. The functions run in softirq, and neither sleep nor allocate.
  */
 #include <crypto/algapi.h>
 #include <crypto/chacha20poly1305.h>
@@ -22,8 +23,13 @@
 
 static bool open_sealed(void *data, int size, const u8 *nonce, const u8 *key)
 {
-	return size >= CHACHA20POLY1305_AUTHTAG_SIZE && size <= MAX_DATA_SIZE &&
+	return data && size >= CHACHA20POLY1305_AUTHTAG_SIZE && size <= MAX_DATA_SIZE &&
 	       xchacha20poly1305_decrypt(data, data, size, NULL, 0, nonce, key);
+}
+
+static __always_inline bool has_size(const void *buffer, int size, int needed)
+{
+	return likely(buffer && size == needed);
 }
 
 __bpf_kfunc_start_defs();
@@ -39,8 +45,9 @@ __bpf_kfunc_start_defs();
  */
 __bpf_kfunc int bpf_relay_sha256(void *data, int data__sz, void *output, int output__sz)
 {
-	if (!xrelay_count_call(XRELAY_SHA256, data__sz >= 0 && data__sz <= MAX_DATA_SIZE &&
-						      output__sz >= SHA256_DIGEST_SIZE))
+	bool fits = data__sz >= 0 && data__sz <= MAX_DATA_SIZE && output__sz >= SHA256_DIGEST_SIZE;
+
+	if (!xrelay_count_call(XRELAY_SHA256, data && output && fits))
 		return -EINVAL;
 	sha256(data, data__sz, output);
 	return 0;
@@ -58,7 +65,7 @@ __bpf_kfunc int bpf_relay_xchacha20poly1305_decrypt(void *data, int data__sz,
 						    struct chacha20poly1305_crypto *crypto)
 {
 	return xrelay_count_call(XRELAY_XCHACHA,
-				 open_sealed(data, data__sz, crypto->nonce, crypto->key));
+				 crypto && open_sealed(data, data__sz, crypto->nonce, crypto->key));
 }
 
 /**
@@ -81,7 +88,7 @@ __bpf_kfunc int bpf_xrelay_stored_key_decrypt(void *data, int data__sz, void *no
 	rcu_read_lock();
 	key = xrelay_key_find(key_id);
 	if (key)
-		result = nonce__sz == XRELAY_NONCE_SIZE &&
+		result = has_size(nonce, nonce__sz, XRELAY_NONCE_SIZE) &&
 			 open_sealed(data, data__sz, nonce, key->secret);
 	rcu_read_unlock();
 	xrelay_count_call(XRELAY_XCHACHA, result == 1);
@@ -103,7 +110,8 @@ __bpf_kfunc int bpf_xrelay_header_verify(void *key, int key__sz, void *packet, i
 	bool simd;
 	u64 tag;
 
-	if (key__sz != XRELAY_KEY_SIZE || packet__sz != sizeof(*fields))
+	if (!has_size(key, key__sz, XRELAY_KEY_SIZE) ||
+	    !has_size(packet, packet__sz, sizeof(*fields)))
 		return xrelay_count_call(XRELAY_HEADER_TAG, false);
 	simd = xrelay_keyed_hash_begin(XRELAY_HEADER_TAG);
 	tag = xrelay_keyed_hash(simd, key, route_header_tail(fields->prefix.type, &fields->header),
@@ -127,7 +135,8 @@ __bpf_kfunc int bpf_xrelay_header_verify_ahead(void *key, int key__sz, void *pac
 	const struct route_session_packet *fields = packet;
 	struct tag_pair pair;
 
-	if (unlikely(key__sz != XRELAY_KEY_SIZE || packet__sz != sizeof(*fields)) ||
+	if (!has_size(key, key__sz, XRELAY_KEY_SIZE) ||
+	    !has_size(packet, packet__sz, sizeof(*fields)) || !next_tag ||
 	    !xrelay_tag_pair_available() || !xrelay_simd_begin())
 		return bpf_xrelay_header_verify(key, key__sz, packet, packet__sz);
 	pair = xrelay_tag_pair(key, route_header_tail(fields->prefix.type, &fields->header),
@@ -154,7 +163,8 @@ __bpf_kfunc int bpf_xrelay_ping_verify(void *key, int key__sz, void *token, int 
 	struct keyed_digest digest;
 	bool simd, right;
 
-	if (key__sz != XRELAY_KEY_SIZE || token__sz != sizeof(digest))
+	if (!has_size(key, key__sz, XRELAY_KEY_SIZE) ||
+	    !has_size(token, token__sz, sizeof(digest)) || !claim)
 		return xrelay_count_call(XRELAY_PING_TOKEN, false);
 	simd = xrelay_keyed_hash_begin(XRELAY_PING_TOKEN);
 	xrelay_keyed_hash(simd, key, route_ping_tail(claim), &digest);

@@ -82,3 +82,26 @@ int raw_ping_verify(struct xdp_md *ctx)
 	return bpf_xrelay_ping_verify(job.crypto.key, bounded(job.size, 64), job.digest,
 				      bounded(job.second_size, 64), &job.claim);
 }
+
+DEFINE_MAP(buffer_map, ARRAY, __u32, struct crypto_job, 1);
+
+/* NULL if this is the @argument that the job names, and never checked. */
+static __always_inline void *buffer(__u32 argument)
+{
+	__u32 key = job.size == argument;
+
+	return bpf_map_lookup_elem(&buffer_map, &key);
+}
+
+/* Only the first can succeed, since no tag or token is right. */
+SEC("?xdp")
+int unchecked_buffers(struct xdp_md *ctx)
+{
+	const int key = XRELAY_KEY_SIZE, packet = sizeof(job.packet);
+
+	return bpf_relay_sha256(buffer(0), 1, buffer(1), XRELAY_SHA256_SIZE) +
+	       bpf_relay_xchacha20poly1305_decrypt(buffer(0), 32, buffer(1)) +
+	       bpf_xrelay_header_verify(buffer(0), key, buffer(1), packet) +
+	       bpf_xrelay_header_verify_ahead(buffer(0), key, buffer(1), packet, buffer(2)) +
+	       bpf_xrelay_ping_verify(buffer(0), key, buffer(1), XRELAY_SHA256_SIZE, buffer(2));
+}

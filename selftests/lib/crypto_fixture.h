@@ -27,7 +27,8 @@ FIXTURE_SETUP(crypto)
 	ASSERT_NE(NULL, self->bpf);
 	if (!access("/sys/module/xrelay", F_OK))
 		bpf_object__for_each_program(program, self->bpf->obj)
-			bpf_program__set_autoload(program, true);
+			bpf_program__set_autoload(program,
+						  program != self->bpf->progs.unchecked_buffers);
 	ASSERT_EQ(0, crypto_bpf__load(self->bpf));
 	self->job = &self->bpf->bss->job;
 	self->random = 1;

@@ -55,4 +55,21 @@ RELAY_TEST(crypto, verifiers_take_one_size_only)
 	}
 }
 
+RELAY_TEST(crypto, null_is_refused_by_the_verifier_or_by_the_kfunc)
+{
+	crypto_bpf__destroy(self->bpf);
+	self->bpf = crypto_bpf__open();
+	ASSERT_NE(NULL, self->bpf);
+	bpf_program__set_autoload(self->bpf->progs.unchecked_buffers, true);
+	libbpf_set_print(NULL);
+	if (crypto_bpf__load(self->bpf)) {
+		EXPECT_EQ(EACCES, errno);
+		return;
+	}
+	for (__u32 argument = 0; argument < 3; argument++) {
+		self->bpf->bss->job.size = argument;
+		EXPECT_EQ(argument < 2 ? -EINVAL : 0, RUN(unchecked_buffers));
+	}
+}
+
 TEST_HARNESS_MAIN
