@@ -23,20 +23,27 @@ static __always_inline bool sweep_owns(const struct sweep_record *record, __u32 
 	return !serial || serial == record->serial;
 }
 
+/* Newer kernels give up on a map's lock if a stalled CPU holds it. The next pass tries again. */
+static __always_inline bool sweep_is_gone(int err)
+{
+	return !err || err == -ENOENT;
+}
+
 /* An expired session cannot be continued, so nothing races with its deletion. */
 static __always_inline bool sweep_session(struct sweep_record *record, struct xrelay_stats *stats,
 					  __u64 horizon)
 {
 	const struct route_session *session = bpf_map_lookup_elem(&session_map, &record->session);
+	int err;
 
 	if (!session || !sweep_owns(record, session->serial))
 		return true;
 	record->expire_timestamp = session->expire_timestamp;
 	if (record->expire_timestamp >= horizon)
 		return false;
-	if (!(int)bpf_map_delete_elem(&session_map, &record->session))
-		stats->SESSION_DESTROYED++;
-	return true;
+	err = (int)bpf_map_delete_elem(&session_map, &record->session);
+	stats->SESSION_DESTROYED += !err;
+	return sweep_is_gone(err);
 }
 
 /* A ping may revive an expired entry: whoever swaps the expiry first wins. */
@@ -52,8 +59,7 @@ static __always_inline bool sweep_peer(struct sweep_record *record, void *map, _
 	if (expiry >= horizon || __sync_val_compare_and_swap(&entry->expire_timestamp, expiry,
 							     WHITELIST_CLAIMED) != expiry)
 		return false;
-	bpf_map_delete_elem(map, &record->peer);
-	return true;
+	return sweep_is_gone((int)bpf_map_delete_elem(map, &record->peer));
 }
 
 /* Is the record's entry gone now? */
@@ -118,7 +124,8 @@ static __always_inline bool sweep_next(const struct sweep_batch *batch)
 	record.pass = sweeper->pass;
 
 	if (!sweep_entry(&record, batch->stats, batch->horizon)) {
-		bpf_map_push_elem(&sweep_queue, &record, 0);
+		if ((int)bpf_map_push_elem(&sweep_queue, &record, 0) == -EBUSY)
+			bpf_map_push_elem(&sweep_queue, &record, 0);
 		return came_round;
 	}
 	__sync_fetch_and_sub(&sweeper->records, 1);
