@@ -18,6 +18,14 @@
 #define READ_ONCE(x) (*(const volatile typeof(x) *)&(x))
 #define WRITE_ONCE(x, value) (*(volatile typeof(x) *)&(x) = (value))
 
+/* An atomic addition whose result is not used orders nothing on arm64. */
+static __always_inline void atomic_add_ordered(__u32 *counter, __u32 amount)
+{
+	__u32 before = __sync_fetch_and_add(counter, amount);
+
+	barrier_var(before);
+}
+
 /* Copies, compares and wipes of a constant number of whole words. */
 static __always_inline void words_copy(void *to, const void *from, __u32 size)
 {

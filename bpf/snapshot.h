@@ -23,7 +23,7 @@ static __always_inline struct snapshot_slot *snapshot_slot(struct xrelay_snapsho
 /* Make every session look at the whitelist again, and every flow at its session. */
 static __always_inline void snapshot_next_epoch(struct xrelay_snapshot *snapshot)
 {
-	__sync_fetch_and_add(&snapshot->epoch, EPOCH_STEP);
+	atomic_add_ordered(&snapshot->epoch, EPOCH_STEP);
 }
 
 /*
@@ -56,7 +56,7 @@ static __always_inline void snapshot_retire_key(struct xrelay_snapshot *snapshot
 	old = &snapshot->old_keys[snapshot->old_key_count % OLD_PING_KEYS];
 	words_copy(old->key, key, XRELAY_KEY_SIZE);
 	old->retired_timestamp = now;
-	__sync_fetch_and_add(&snapshot->old_key_count, 1);
+	atomic_add_ordered(&snapshot->old_key_count, 1);
 	words_copy(snapshot->key_before, key, XRELAY_KEY_SIZE);
 }
 

@@ -90,6 +90,20 @@ RELAY_TEST(flows, a_session_of_the_same_name_inherits_nothing)
 	EXPECT_EQ(XDP_DROP, relay_forward(r, UP, 5, 5));
 }
 
+RELAY_TEST(flows, a_flow_does_not_set_a_newer_window_back)
+{
+	struct relay *r = &self->relay;
+	struct route_session session;
+
+	ASSERT_EQ(XDP_TX, relay_forward(r, UP, 1, 5));
+	session = stored(r);
+	session.ways[TO_NEXT].window.highest = 200;
+	ASSERT_EQ(0, bpf_map_update_elem(r->maps.sessions, &(__u64){ key_of(r) }, &session, 0));
+	relay_advance(r, 1);
+	EXPECT_EQ(XDP_DROP, relay_forward(r, UP, 2, 5));
+	EXPECT_EQ(XDP_TX, relay_forward(r, UP, 201, 5));
+}
+
 struct player {
 	struct route_ticket ticket;
 	__u64 sent[ROUTE_DIRECTIONS];

@@ -51,8 +51,11 @@ static __always_inline struct route_flow *flow_find(__u64 id, __u8 version, enum
 	return NULL;
 }
 
+/* The session is the newer if a program without flows has run since. */
 static __always_inline void flow_bring_back(const struct route_flow *flow, struct session_way *way)
 {
+	if (flow->way.window.highest < way->window.highest)
+		return;
 	way->window = flow->way.window;
 	way->bucket_full_ns = flow->way.bucket_full_ns;
 }

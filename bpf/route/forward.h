@@ -71,6 +71,8 @@ struct forward {
 	struct route_session *session;
 	/* NULL if the session remembers both ends from earlier in this epoch. */
 	struct whitelist_entry *sender;
+	/* From before anything was looked up: a later change falls in a later epoch. */
+	__u32 epoch;
 };
 
 static __always_inline __u64 packet_session_id(const struct route_session_packet *packet)
@@ -91,8 +93,6 @@ static __always_inline bool way_remembers(const struct route *route, const struc
 static __always_inline bool forward_remember(const struct route *route,
 					     const struct forward *forward)
 {
-	/* Read first: a change after this begins a later epoch. */
-	__u32 epoch = READ_ONCE(route->snapshot->epoch);
 	struct route_session *session = forward->session;
 	struct session_way *way = &session->ways[forward->to];
 	const struct whitelist_entry *hop = whitelist_find(route, session->addresses[forward->to],
@@ -108,7 +108,7 @@ static __always_inline bool forward_remember(const struct route *route,
 	way->stamp_hash = stamp.hash;
 	way->stamp_address_sum = stamp.address_sum;
 	way->sender_port = route_sender_port(route);
-	way->epoch = epoch;
+	way->epoch = forward->epoch;
 	return true;
 }
 
@@ -297,6 +297,7 @@ static __always_inline struct outcome forward_any(struct route *route, __u8 type
 	/* The compiler knows the bounds that the verifier needs to be shown. */
 	barrier_var(type);
 	forward = forward_begin(route, type & 15);
+	forward.epoch = READ_ONCE(route->snapshot->epoch);
 	session = forward.packet ? forward_find_session(&forward) : NULL;
 	/* Fetches that cache line beside the others. After the lock it would wait its turn. */
 	if (session)

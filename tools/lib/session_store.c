@@ -60,7 +60,9 @@ int session_bury(const struct relay_maps *maps, __u64 key, struct route_session 
 		if (!flow_read(maps, session, to, &flow))
 			continue;
 		flow.way.epoch = 0;
-		sodium_memzero(flow.session_key, XRELAY_KEY_SIZE);
+		flow.way.packets = 0;
+		/* We hold no lock, so a packet may yet be checked against what we write. */
+		randombytes_buf(flow.session_key, XRELAY_KEY_SIZE);
 		err = bpf_map_update_elem(maps->flows, &(__u32){ session->flows[to] - 1 }, &flow,
 					  BPF_ANY);
 	}

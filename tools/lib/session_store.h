@@ -7,7 +7,7 @@
 
 /* These return 0 or a negative errno. */
 int session_read(const struct relay_maps *maps, __u64 key, struct route_session *session);
-/* Makes @session, as it was read, its own tombstone, which counts from the next packet. */
+/* Makes @session, as it was read, its own tombstone, and ends its flows. */
 int session_bury(const struct relay_maps *maps, __u64 key, struct route_session *session);
 
 #endif /* XRELAY_LIB_SESSION_STORE_H */
