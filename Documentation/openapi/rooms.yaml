@@ -169,7 +169,7 @@ paths:
         "503": {description: "The relay, the quota or the rooms' ports are full", content: *problem}
   /session/join:
     put:
-      summary: Look a code up. It reserves nothing
+      summary: Look a code up. It reserves no seat, but gives a port to a room that lacks one
       security: []
       requestBody:
         required: true
@@ -182,6 +182,7 @@ paths:
         "404": {description: No room has this code, content: *problem}
         "415": {description: The body is not declared as JSON, content: *problem}
         "429": *promul-limit
+        "503": {description: "The room has no port yet, and none is free", content: *problem}
   /api/v1/rooms:
     get:
       summary: The rooms of both protocols, oldest first, 100 to a page

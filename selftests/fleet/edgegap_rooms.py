@@ -178,6 +178,11 @@ def test_every_documented_answer_can_be_had():
                 for method in methods:
                     rooms.ask(method.upper(), re.sub("{.*}", "0", path) + "?page=0", body,
                               secret=secret)
+    rooms.daemon.end()
+    rooms.start("--room-ports", "7777-7777")
+    codes = [room["name"] for room in rooms.ctl("room", "list") if room["protocol"] == "promul"]
+    for code, status in (codes[0], 200), (codes[1], 503):
+        rooms.call("PUT", "/session/join", {"joinCode": code}, status)
     assert not CONTRACT.unseen(), CONTRACT.unseen()
 
 

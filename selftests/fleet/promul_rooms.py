@@ -137,6 +137,19 @@ def test_the_stock_code_finds_a_room_by_its_port():
     assert wait_for(lambda: rooms.ask("PUT", "/session/create").json.get("relayPort")) == ports[0]
 
 
+def test_a_room_of_xrelayctls_gets_its_port_when_it_is_joined():
+    rooms = Rooms().start("--room-ports", "7777-7777")
+    a = rooms.add_host(10)
+    first, second = [{"joinCode": rooms.ctl("room", "create", "promul")["name"]} for _ in range(2)]
+    for _ in range(2):
+        assert rooms.call("PUT", "/session/join", first)["relayPort"] == 7777
+    assert rooms.ctl("room", "show", first["joinCode"])["port"] == 7777
+    assert "port is taken" in rooms.call("PUT", "/session/join", second, 503)["title"]
+    host, player = room_of("TEST", a, a, port=7777)
+    player.send(0, b"hello")
+    assert host.receive() == (DATA, 1, b"hello")
+
+
 def test_one_stranger_cannot_take_every_port():
     rooms = Rooms().start("--room-ports", "10000-10999")
     codes = [rooms.code()["joinCode"] for _ in range(16)]

@@ -136,6 +136,17 @@ int room_enrol(const struct room_maps *maps, struct room_entry *entry, __u32 id)
 	return edit_book(maps, entry, id, add_to_book);
 }
 
+static int write_port(struct room_book *book, __u32 port)
+{
+	book->port = port;
+	return 0;
+}
+
+int room_set_port(const struct room_maps *maps, struct room_entry *entry, __be16 port)
+{
+	return edit_book(maps, entry, port, write_port);
+}
+
 int room_authorize(const struct room_maps *maps, struct room_entry *entry,
 		   const struct in6_addr *address, __u32 *token)
 {

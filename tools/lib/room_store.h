@@ -32,6 +32,7 @@ int room_create(const struct room_maps *maps, struct room_entry *entry);
 int room_find(const struct room_maps *maps, const char *name, struct room_entry *entry);
 /* Also finds one that was made without a name or a book. */
 int room_find_number(const struct room_maps *maps, __u32 number, struct room_entry *entry);
+int room_set_port(const struct room_maps *maps, struct room_entry *entry, __be16 port);
 void room_close(const struct room_maps *maps, const struct room_entry *entry);
 
 /* Never 0. */

@@ -37,6 +37,11 @@ static int admit_creator(struct http_call *call, __u64 *stranger)
 	return 0;
 }
 
+static int no_port_is_free(struct http_call *call)
+{
+	return http_fail(call, HTTP_SERVUNAVAIL, "every room's port is taken: try again later");
+}
+
 static int create(struct http_call *call)
 {
 	struct room_entry entry = { .room.protocol = ROOM_PROMUL };
@@ -49,8 +54,7 @@ static int create(struct http_call *call)
 		return http_fail(call, HTTP_SERVUNAVAIL, "this relay has Promul turned off");
 	entry.book.port = promul_free_port();
 	if (config.last_room_port && !entry.book.port)
-		return http_fail(call, HTTP_SERVUNAVAIL,
-				 "every room's port is taken: try again later");
+		return no_port_is_free(call);
 	/* The admin makes rooms for others. */
 	if (options.reserve_host && !call->admin)
 		memcpy(&entry.book.host_address, &call->client, sizeof(entry.book.host_address));
@@ -76,6 +80,14 @@ static int join_with(struct http_call *call, json_t *body)
 	if (api_is_guessing(call) || room_find(&maps, code, &entry) ||
 	    entry.room.protocol != ROOM_PROMUL)
 		return api_refuse(call, HTTP_NOTFOUND, "no room has this code: check its capitals");
+	/* xrelayctl makes rooms without one. */
+	if (config.last_room_port && !entry.book.port) {
+		__be16 port = promul_free_port();
+
+		if (!port || room_set_port(&maps, &entry, port))
+			return no_port_is_free(call);
+		promul_assign_port(port, entry.book.room, 0);
+	}
 	return show(call, &entry);
 }
 
