@@ -5,6 +5,7 @@
   client ---+--- r1 ---+--- r3 --- server
             +--- r2 ---+
 """
+import itertools
 import json
 import os
 import pathlib
@@ -200,16 +201,48 @@ def test_players_come_and_go_each_with_an_address_of_its_own():
     far_end.says("made: dismissed")
 
 
-def test_a_removal_counts_even_when_the_kernel_drops_its_notice():
-    far_end = start_server_tunnel(Fleet(1).start(), "--invite", "ada", "--invite", "bob")
-    wait_for(lambda: far_end.log.count("give them") == 2)
-    far_end.send_signal(signal.SIGSTOP)
-    for number in range(int(pathlib.Path("/proc/sys/fs/inotify/max_queued_events").read_text())):
-        pathlib.Path(f"tickets/{number % 2}").write_text("")
-    os.remove("tickets/ada.server")
-    far_end.send_signal(signal.SIGCONT)
-    far_end.says("ada: dismissed")
-    assert "bob: dismissed" not in far_end.log
+def test_tickets_may_be_links_and_their_folder_may_be_replaced():
+    fleet = Fleet(1).start()
+    Echo(fleet.server)
+    far_end = start_server_tunnel(fleet, "--invite", "own")
+    far_end.says("give them")
+    ports = itertools.count(8000)
+
+    def issue(folder, name):
+        os.makedirs(folder, exist_ok=True)
+        tickets = fleet.backend.new_session()
+        pathlib.Path(f"{folder}/{name}.server").write_text(tickets["server_ticket"])
+        pathlib.Path(f"tickets/{name}.ticket").write_text(tickets["client_ticket"])
+
+    def play(name):
+        port = next(ports)
+        Tunnel(fleet, name, port=port)
+        return Game(fleet.client, port)
+
+    issue("store", "hard")
+    os.link("store/hard.server", "tickets/hard.server")
+    game = play("hard")
+    # As Kubernetes lays out and updates a secret.
+    os.symlink("..data/soft.server", "tickets/soft.server")
+    for version in "..1", "..2":
+        issue("tickets/" + version, "soft")
+        os.symlink(version, "tickets/..next")
+        os.rename("tickets/..next", "tickets/..data")
+        play("soft")
+
+    issue("next", "new")
+    os.link("store/hard.server", "next/hard.server")
+    os.rename("tickets/new.ticket", "next/new.ticket")
+    os.rename("tickets", "old")
+    os.rename("next", "tickets")
+    far_end.says("own: dismissed")
+    play("new")
+    assert game.lost() == [] and "hard: dismissed" not in far_end.log
+    pathlib.Path("store/hard.server").write_text("revoked")
+    far_end.says("hard: dismissed")
+    os.rename("tickets", "gone")
+    far_end.says("new: dismissed")
+    assert far_end.log.count("hard.server") == 1
 
 
 def test_every_size_arrives_whole_and_a_larger_one_is_named():

@@ -2,6 +2,9 @@
 /*
  * The folder of tickets: NAME.server admits a player for as long as it is there. With the
  * API key, one that is empty or has expired is filled, and NAME.ticket written for the player.
+ *
+ * It is polled, since inotify misses what happens behind links and loses a folder that is
+ * replaced. A change counts at the second look, so that one half made dismisses nobody.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -10,7 +13,6 @@
 #include <limits.h>
 #include <search.h>
 #include <string.h>
-#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,9 +25,19 @@
 #define MAX_NAME 128
 #define ORDER_TIMEOUT_MS 10000
 #define RETRY_SECONDS 2
+#define LOOK_PERIOD_NS (500 * NSEC_PER_MSEC)
+
+struct sighting {
+	/* First, so that compare_names() serves. */
+	char name[NAME_MAX + 1];
+	struct stat status;
+	/* How many in a row have found it so. */
+	__u64 looks;
+};
 
 static const char *api_key;
-static int changes;
+/* Trees of what this look and the one before have found. */
+static void *seen, *seen_before;
 /* The names that tickets are on order for. */
 static void *ordered;
 
@@ -138,19 +150,12 @@ static bool is_name(const char *name)
 	return valid;
 }
 
-static void read_file(const char *file)
+static void read_file(const char *name)
 {
-	char *name = strdupa(file), *suffix = strrchr(name, '.'), *text;
 	const char *fault;
+	char *text;
 	int result;
 
-	if (!suffix || strcmp(suffix, SERVER_SUFFIX) != 0)
-		return;
-	*suffix = '\0';
-	if (!is_name(name))
-		return;
-	if (!has_file(name))
-		return server_dismiss(name);
 	fault = text_file_read(path_of(name, SERVER_SUFFIX), &text);
 	if (fault)
 		return warnx("%s: %s", path_of(name, SERVER_SUFFIX), fault);
@@ -168,32 +173,63 @@ static void read_file(const char *file)
 			      relay_error_text(result));
 }
 
-static void read_folder(void)
+static bool is_unchanged(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino &&
+	       !memcmp(&a->st_ctim, &b->st_ctim, sizeof(a->st_ctim));
+}
+
+static void note_file(const char *file)
+{
+	const char *suffix = strrchr(file, '.');
+	struct sighting now = { .looks = 1 }, **before;
+
+	if (!suffix || strcmp(suffix, SERVER_SUFFIX) != 0)
+		return;
+	memcpy(now.name, file, suffix - file);
+	if (!is_name(now.name) || tfind(now.name, &seen, compare_names) ||
+	    stat(path_of(now.name, SERVER_SUFFIX), &now.status))
+		return;
+	before = tfind(now.name, &seen_before, compare_names);
+	if (before && is_unchanged(&now.status, &(*before)->status))
+		now.looks += (*before)->looks;
+	allocated(tsearch(memcpy(allocated(malloc(sizeof(now))), &now, sizeof(now)), &seen,
+			  compare_names));
+}
+
+static bool was_seen(const char *name)
+{
+	return tfind(name, &seen, compare_names) || tfind(name, &seen_before, compare_names);
+}
+
+static void read_if_settled(const void *node, VISIT visit, int depth)
+{
+	const struct sighting *file = *(const struct sighting *const *)node;
+
+	if ((visit == postorder || visit == leaf) && file->looks == 2)
+		read_file(file->name);
+}
+
+static void look(void)
 {
 	DIR *folder = opendir(options.tickets);
 
-	if (!folder)
-		return warn("%s", options.tickets);
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		read_file(entry->d_name);
-	closedir(folder);
-	server_dismiss_unless(has_file);
-}
-
-static void read_changes(void)
-{
-	_Alignas(struct inotify_event) char buffer[4096];
-	ssize_t size = read(changes, buffer, sizeof(buffer));
-
-	for (const char *next = buffer; next < buffer + size;) {
-		const struct inotify_event *change = (const void *)next;
-
-		if (change->mask & IN_Q_OVERFLOW)
-			read_folder();
-		else if (change->len)
-			read_file(change->name);
-		next += sizeof(*change) + change->len;
+	/* Players may have taken every descriptor, which says nothing of their tickets. */
+	if (!folder && errno != ENOENT) {
+		warn_rarely("%s: %m", options.tickets);
+		return;
 	}
+	tdestroy(seen_before, free);
+	seen_before = seen;
+	seen = NULL;
+	if (folder) {
+		for (const struct dirent *entry; (entry = readdir(folder));)
+			note_file(entry->d_name);
+		closedir(folder);
+	}
+	/* First, or a ticket that was renamed would go with its old name. */
+	server_dismiss_unless(was_seen);
+	twalk(seen, read_if_settled);
 }
 
 static void invite(const char *name)
@@ -225,10 +261,9 @@ void ticket_folder_start(void)
 	mkdir(options.tickets, 0700);
 	for (const char **name = options.invitations; *name; name++)
 		invite(*name);
-	changes = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	if (inotify_add_watch(changes, options.tickets,
-			      IN_ONLYDIR | IN_CLOSE_WRITE | IN_MOVE | IN_DELETE) < 0)
+	if (access(path_of("", ""), R_OK))
 		err(EXIT_FAILURE, "--tickets: %s", options.tickets);
-	loop_on_readable(changes, read_changes);
-	read_folder();
+	look();
+	look();
+	loop_every(LOOK_PERIOD_NS, look);
 }
