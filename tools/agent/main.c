@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* xrelay-agent: keeps one relay in a fleet. Relaying never waits for it. */
-#include <getopt.h>
 #include <signal.h>
 #include <systemd/sd-daemon.h>
 
 #include "agent.h"
-
-#define EXIT_USAGE 2
+#include "daemon/arguments.h"
 
 static const char usage[] =
 	"Usage: xrelay-agent [--pins DIR]\n"
@@ -17,18 +15,10 @@ static const char usage[] =
 
 static void read_options(int argc, char **argv)
 {
-	static const struct option table[] = { { "pins", required_argument, NULL, 'p' },
-					       { "help", no_argument, NULL, 'h' },
-					       { "version", no_argument, NULL, 'v' },
-					       {} };
-	int letter;
+	static const struct argument rows[] = { { "pins", take_text, &settings.pins, 0, 0 }, {} };
 
-	while ((letter = getopt_long(argc, argv, "h", table, NULL)) == 'p')
-		settings.pins = optarg;
-	if (letter == 'h' || letter == 'v')
-		exit(fputs(letter == 'h' ? usage : "xrelay-agent " XRELAY_VERSION "\n", stdout) <
-		     0);
-	if (letter != -1 || optind < argc)
+	arguments_read(argc, argv, "xrelay-agent", usage, rows);
+	if (optind < argc)
 		errx(EXIT_USAGE, "wrong arguments: see 'xrelay-agent --help'");
 }
 

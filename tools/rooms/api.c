@@ -91,7 +91,7 @@ int api_create_room(struct http_call *call, struct room_entry *entry)
 	entry->room.owner = call->admin ? ADMIN_OWNER : call->holder;
 	if (!take_from_quota(entry->room.owner))
 		return http_fail(call, HTTP_SERVUNAVAIL,
-				 "the quota of %ld rooms is used up: delete some", options.quota);
+				 "the quota of %u rooms is used up: delete some", options.quota);
 	if (room_create(&maps, entry))
 		return api_is_full(call);
 	tally.rooms_created++;

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The command line. See xrelay-rooms(8). */
-#include <getopt.h>
-
 #include "daemon/arguments.h"
 #include "rooms.h"
 
@@ -35,7 +33,7 @@ static const char usage[] =
 	"  --pins DIR                " XRELAY_DEFAULT_PINS "\n"
 	"Secrets are in XRELAY_API_SECRET and XRELAY_ADMIN_SECRET. See xrelay-rooms(8).\n";
 
-static void add_address(void)
+static void take_address(const struct argument *row)
 {
 	static size_t count;
 
@@ -45,57 +43,39 @@ static void add_address(void)
 	count++;
 }
 
-static void take_option(int letter, const char *name)
+static void take_edgegap_ports(const struct argument *row)
 {
-	switch (letter) {
-	case 'a':
-		return add_address();
-	case 'e':
-		return argument_two_ports(name, ",", &config.edgegap_host_port,
-					  &config.edgegap_player_port);
-	case 'r':
-		return argument_two_ports(name, "-", &config.first_room_port,
-					  &config.last_room_port);
-	case 'P':
-		config.promul_port = htons(argument_number(name, 0, 0xffff));
-		break;
-	case 'm':
-		config.promul_mtu = argument_number(name, PROMUL_SMALLEST_MTU, PROMUL_MAX_DATAGRAM);
-		break;
-	case 'R':
-		config.packet_ns = XRELAY_NSEC_PER_SEC / argument_number(name, 10, 10000000);
-		break;
-	case 'k':
-		config.kilobyte_ns = argument_kilobyte_ns(name);
-		break;
-	case 'q':
-		options.quota = argument_number(name, 1, 10000000);
-		break;
-	case 'i':
-		options.idle_seconds = argument_number(name, 1, 30L * 86400);
-		break;
-	case 'H':
-	case 'n':
-	case 'p':
-		*(letter == 'H' ? &options.http :
-		  letter == 'n' ? &options.host_name :
-				  &options.pins) = optarg;
-		break;
-	case 'A':
-	case 'S':
-	case 'C':
-		*(letter == 'A' ? &options.any_address :
-		  letter == 'S' ? &options.reserve_host :
-				  &options.closed) = true;
-		break;
-	case 'h':
-	case 'v':
-		exit(fputs(letter == 'h' ? usage : "xrelay-rooms " XRELAY_VERSION "\n", stdout) <
-		     0);
-	default:
-		errx(EXIT_USAGE, "wrong arguments: see 'xrelay-rooms --help'");
-	}
+	argument_two_ports(row->name, ",", &config.edgegap_host_port, &config.edgegap_player_port);
 }
+
+static void take_room_ports(const struct argument *row)
+{
+	argument_two_ports(row->name, "-", &config.first_room_port, &config.last_room_port);
+}
+
+static void take_mtu(const struct argument *row)
+{
+	config.promul_mtu = argument_number(row);
+}
+
+static const struct argument rows[] = {
+	{ "address", take_address, NULL, 0, 0 },
+	{ "http", take_text, &options.http, 0, 0 },
+	{ "host-name", take_text, &options.host_name, 0, 0 },
+	{ "edgegap-ports", take_edgegap_ports, NULL, 0, 0 },
+	{ "promul-port", take_port, &config.promul_port, 0, 0xffff },
+	{ "room-ports", take_room_ports, NULL, 0, 0 },
+	{ "any-address", take_switch, &options.any_address, 0, 0 },
+	{ "reserve-host", take_switch, &options.reserve_host, 0, 0 },
+	{ "closed", take_switch, &options.closed, 0, 0 },
+	{ "quota", take_number, &options.quota, 1, 10000000 },
+	{ "idle-seconds", take_number, &options.idle_seconds, 1, 30L * 86400 },
+	{ "packet-rate", take_rate, &config.packet_ns, 10, 10000000 },
+	{ "kbps", take_kbps, &config.kilobyte_ns, 0, 0 },
+	{ "promul-mtu", take_mtu, NULL, PROMUL_SMALLEST_MTU, PROMUL_MAX_DATAGRAM },
+	{ "pins", take_text, &options.pins, 0, 0 },
+	{}
+};
 
 static void check_ports(void)
 {
@@ -111,31 +91,10 @@ static void check_ports(void)
 
 void options_read(int argc, char **argv)
 {
-	static const struct option table[] = { { "address", required_argument, NULL, 'a' },
-					       { "http", required_argument, NULL, 'H' },
-					       { "host-name", required_argument, NULL, 'n' },
-					       { "edgegap-ports", required_argument, NULL, 'e' },
-					       { "promul-port", required_argument, NULL, 'P' },
-					       { "room-ports", required_argument, NULL, 'r' },
-					       { "any-address", no_argument, NULL, 'A' },
-					       { "reserve-host", no_argument, NULL, 'S' },
-					       { "closed", no_argument, NULL, 'C' },
-					       { "quota", required_argument, NULL, 'q' },
-					       { "idle-seconds", required_argument, NULL, 'i' },
-					       { "packet-rate", required_argument, NULL, 'R' },
-					       { "kbps", required_argument, NULL, 'k' },
-					       { "promul-mtu", required_argument, NULL, 'm' },
-					       { "pins", required_argument, NULL, 'p' },
-					       { "help", no_argument, NULL, 'h' },
-					       { "version", no_argument, NULL, 'v' },
-					       {} };
-	int letter, index = 0;
-
 	config.edgegap_host_port = htons(EDGEGAP_HOST_PORT);
 	config.edgegap_player_port = htons(EDGEGAP_PLAYER_PORT);
 	config.promul_port = htons(PROMUL_PORT);
-	while ((letter = getopt_long(argc, argv, "h", table, &index)) != -1)
-		take_option(letter, table[index].name);
+	arguments_read(argc, argv, "xrelay-rooms", usage, rows);
 	if (optind < argc || (!config.addresses[0].halves[0] && !config.addresses[0].halves[1]))
 		errx(EXIT_USAGE, "give --address, and only options: see 'xrelay-rooms --help'");
 	if (options.host_name && options.host_name[strspn(options.host_name, HOST_LETTERS)])

@@ -21,8 +21,8 @@ struct options {
 	bool any_address;
 	bool reserve_host;
 	bool closed;
-	long quota;
-	long idle_seconds;
+	__u32 quota;
+	__u32 idle_seconds;
 };
 
 struct tally {

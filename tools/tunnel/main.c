@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* xrelay-tunnel: puts a UDP game that knows nothing of relays on the best route through them. */
-#include <getopt.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <string.h>
@@ -56,103 +55,63 @@ const char *given_ticket(void)
 	return text;
 }
 
-static struct endpoint address_argument(const char *option)
+static struct endpoint endpoint_argument(const struct argument *row)
 {
 	struct endpoint endpoint;
 
 	if (!endpoint_parse(&endpoint, optarg) || !endpoint.port)
-		errx(EXIT_USAGE, "--%s: '%s' is not an IPv4 ADDRESS:PORT", option, optarg);
+		errx(EXIT_USAGE, "--%s: '%s' is not an IPv4 ADDRESS:PORT", row->name, optarg);
 	return endpoint;
 }
 
-static long number_argument(const char *option, long highest)
+static void take_address(const struct argument *row)
 {
-	char *end;
-	long number = strtol(optarg, &end, 10);
-
-	if (*end || number < 1 || number > highest)
-		errx(EXIT_USAGE, "--%s: '%s' is not a number from 1 to %ld", option, optarg,
-		     highest);
-	return number;
+	endpoint_argument(row);
+	take_text(row);
 }
 
-static void take_option(int letter, const char *name, size_t *invited)
+static void take_game(const struct argument *row)
 {
-	switch (letter) {
-	case 'b':
-		options.backend = optarg;
-		break;
-	case 'l':
-	case 'A':
-		address_argument(name);
-		*(letter == 'l' ? &options.listen : &options.address) = optarg;
-		break;
-	case 't':
-		options.ticket_file = optarg;
-		break;
-	case 'm':
-		options.multipath = true;
-		break;
-	case 'G':
-		options.game = address_argument(name);
-		break;
-	case 'T':
-		options.tickets = optarg;
-		break;
-	case 'I':
-		options.invitations[(*invited)++] = optarg;
-		break;
-	case 'R':
-		options.relays_only = true;
-		break;
-	case 'K':
-		options.kbps = number_argument(name, 10000000);
-		break;
-	case 'H':
-		options.hours = number_argument(name, 7L * 24);
-		break;
-	case 'h':
-	case 'v':
-		exit(fputs(letter == 'h' ? usage : "xrelay-tunnel " XRELAY_VERSION "\n", stdout) <
-		     0);
-	default:
-		errx(EXIT_USAGE, "wrong arguments: see 'xrelay-tunnel --help'");
-	}
+	options.game = endpoint_argument(row);
 }
 
-/* Returns whether this is the server's end. Its options have capitals. */
+static void take_invitation(const struct argument *row)
+{
+	static size_t count;
+
+	options.invitations[count++] = optarg;
+}
+
+/* Those from here on are the server's. */
+#define GAME_ROW 4
+
+static const struct argument rows[] = { { "backend", take_text, &options.backend, 0, 0 },
+					{ "listen", take_address, &options.listen, 0, 0 },
+					{ "ticket", take_text, &options.ticket_file, 0, 0 },
+					{ "multipath", take_switch, &options.multipath, 0, 0 },
+					[GAME_ROW] = { "game", take_game, NULL, 0, 0 },
+					{ "tickets", take_text, &options.tickets, 0, 0 },
+					{ "invite", take_invitation, NULL, 0, 0 },
+					{ "address", take_address, &options.address, 0, 0 },
+					{ "relays-only", take_switch, &options.relays_only, 0, 0 },
+					{ "kbps", take_number, &options.kbps, 1, 10000000 },
+					{ "hours", take_number, &options.hours, 1, 7L * 24 },
+					{} };
+
+/* Returns whether this is the server's end. */
 static bool read_options(int argc, char **argv)
 {
-	static const struct option table[] = { { "backend", required_argument, NULL, 'b' },
-					       { "listen", required_argument, NULL, 'l' },
-					       { "ticket", required_argument, NULL, 't' },
-					       { "multipath", no_argument, NULL, 'm' },
-					       { "game", required_argument, NULL, 'G' },
-					       { "tickets", required_argument, NULL, 'T' },
-					       { "invite", required_argument, NULL, 'I' },
-					       { "address", required_argument, NULL, 'A' },
-					       { "relays-only", no_argument, NULL, 'R' },
-					       { "kbps", required_argument, NULL, 'K' },
-					       { "hours", required_argument, NULL, 'H' },
-					       { "help", no_argument, NULL, 'h' },
-					       { "version", no_argument, NULL, 'v' },
-					       {} };
-	const char *servers_option = NULL;
-	int letter, index = 0;
-	size_t invited = 0;
+	__u64 servers_rows;
 	bool server;
 
 	options.invitations = allocated(calloc(argc, sizeof(*options.invitations)));
-	while ((letter = getopt_long(argc, argv, "h", table, &index)) != -1) {
-		take_option(letter, table[index].name, &invited);
-		servers_option = letter < 'a' ? table[index].name : servers_option;
-	}
+	servers_rows = arguments_read(argc, argv, "xrelay-tunnel", usage, rows) >> GAME_ROW;
 	server = optind < argc && !strcmp(argv[optind], "server");
 	if (optind != argc - 1 || (!server && strcmp(argv[optind], "client") != 0))
 		errx(EXIT_USAGE, "say 'client' or 'server': see 'xrelay-tunnel --help'");
-	if (server ? options.multipath : servers_option != NULL)
+	if (server ? options.multipath : servers_rows != 0)
 		errx(EXIT_USAGE, "--%s is for the other end",
-		     server ? "multipath" : servers_option);
+		     server ? "multipath" : rows[GAME_ROW + ffsll(servers_rows) - 1].name);
 	if (!options.backend || !options.listen || (server && !options.game.port))
 		errx(EXIT_USAGE, "give --backend%s --listen: see 'xrelay-tunnel --help'",
 		     server ? ", --game and" : " and");

@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <xrelay.h>
 
+#include "daemon/arguments.h"
 #include "daemon/http_client.h"
 #include "daemon/loop.h"
 #include "endpoint.h"
 
-#define EXIT_USAGE 2
 /* The largest that one Ethernet frame carries. */
 #define MAX_GAME_DATAGRAM 1472
 #define TICK_NS (10 * NSEC_PER_MSEC)
@@ -29,8 +29,8 @@ struct options {
 	const char *tickets;
 	const char *address;
 	bool relays_only;
-	long kbps;
-	long hours;
+	__u32 kbps;
+	__u32 hours;
 	/* Ends with NULL. */
 	const char **invitations;
 };

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The command line. See xrelay-turn(8). */
-#include <getopt.h>
-
 #include "daemon/arguments.h"
 #include "turn.h"
 
@@ -54,51 +52,18 @@ static const char usage[] =
 
 static bool other_port_given;
 
-struct row {
-	const char *name;
-	void (*take)(const struct row *row);
-	void *target;
-	long lowest;
-	long highest;
-};
-
-static void take_text(const struct row *row)
+static void take_other_port(const struct argument *row)
 {
-	*(const char **)row->target = optarg;
+	take_port(row);
+	other_port_given = true;
 }
 
-static void take_switch(const struct row *row)
+static void take_lowest_port(const struct argument *row)
 {
-	*(bool *)row->target = true;
+	config.lowest_peer_port = argument_number(row);
 }
 
-static void take_number(const struct row *row)
-{
-	*(__u32 *)row->target = argument_number(row->name, row->lowest, row->highest);
-}
-
-static void take_rate(const struct row *row)
-{
-	*(__u32 *)row->target = XRELAY_NSEC_PER_SEC / argument_number(row->name, 1, MAX_RATE);
-}
-
-static void take_kbps(const struct row *row)
-{
-	config.kilobyte_ns = argument_kilobyte_ns(row->name);
-}
-
-static void take_port(const struct row *row)
-{
-	*(__be16 *)row->target = htons(argument_number(row->name, row->lowest, 0xffff));
-	other_port_given |= row->target == &config.other_port;
-}
-
-static void take_lowest_port(const struct row *row)
-{
-	config.lowest_peer_port = argument_number(row->name, 1, 0xffff);
-}
-
-static void take_range(const struct row *row)
+static void take_range(const struct argument *row)
 {
 	__be16 first, last;
 
@@ -110,7 +75,7 @@ static void take_range(const struct row *row)
 	config.relayed_ports = ntohs(last) - ntohs(first) + 1;
 }
 
-static void take_address(const struct row *row)
+static void take_address(const struct argument *row)
 {
 	static size_t count;
 	struct turn_address *address = &config.addresses[count];
@@ -129,7 +94,7 @@ static void take_address(const struct row *row)
 	address->number = ++count;
 }
 
-static void take_rule(const struct row *row)
+static void take_rule(const struct argument *row)
 {
 	struct peer_rule *rule = &options.rules[options.rule_count];
 
@@ -140,32 +105,27 @@ static void take_rule(const struct row *row)
 	rule->allows = row->lowest;
 }
 
-static void take_question(const struct row *row)
-{
-	exit(fputs(row->target, stdout) < 0);
-}
-
-static const struct row rows[] = {
+static const struct argument rows[] = {
 	{ "address", take_address, NULL, 0, 0 },
 	{ "realm", take_text, &options.realm, 0, 0 },
 	{ "users", take_text, &options.users, 0, 0 },
 	{ "cert", take_text, &options.certificate, 0, 0 },
 	{ "key", take_text, &options.key, 0, 0 },
-	{ "port", take_port, &config.port, 1, 0 },
-	{ "tls-port", take_port, &config.secure_port, 1, 0 },
-	{ "other-port", take_port, &config.other_port, 0, 0 },
+	{ "port", take_port, &config.port, 1, 0xffff },
+	{ "tls-port", take_port, &config.secure_port, 1, 0xffff },
+	{ "other-port", take_other_port, &config.other_port, 0, 0xffff },
 	{ "relay-ports", take_range, NULL, 0, 0 },
 	{ "allow-peer", take_rule, NULL, true, 0 },
 	{ "deny-peer", take_rule, NULL, false, 0 },
-	{ "lowest-peer-port", take_lowest_port, NULL, 0, 0 },
+	{ "lowest-peer-port", take_lowest_port, NULL, 1, 0xffff },
 	{ "user-quota", take_number, &options.user_quota, 1, MAX_RATE },
 	{ "address-quota", take_number, &options.address_quota, 1, MAX_RATE },
 	{ "total-quota", take_number, &options.total_quota, 1, MAX_RATE },
-	{ "packet-rate", take_rate, &config.packet_ns, 0, 0 },
-	{ "kbps", take_kbps, NULL, 0, 0 },
+	{ "packet-rate", take_rate, &config.packet_ns, 1, MAX_RATE },
+	{ "kbps", take_kbps, &config.kilobyte_ns, 0, 0 },
 	{ "request-rate", take_number, &options.request_rate, 1, MAX_RATE },
-	{ "answer-rate", take_rate, &config.answer_ns, 0, 0 },
-	{ "total-answer-rate", take_rate, &config.all_answers_ns, 0, 0 },
+	{ "answer-rate", take_rate, &config.answer_ns, 1, MAX_RATE },
+	{ "total-answer-rate", take_rate, &config.all_answers_ns, 1, MAX_RATE },
 	{ "max-lifetime", take_number, &options.max_lifetime, 1, DAY },
 	{ "permission-lifetime", take_number, &options.permission_lifetime, 1, DAY },
 	{ "channel-lifetime", take_number, &options.channel_lifetime, 1, DAY },
@@ -176,11 +136,8 @@ static const struct row rows[] = {
 	{ "log-allocations", take_switch, &options.log_allocations, 0, 0 },
 	{ "http", take_text, &options.http, 0, 0 },
 	{ "pins", take_text, &options.pins, 0, 0 },
-	{ "help", take_question, (void *)usage, 0, 0 },
-	{ "version", take_question, "xrelay-turn " XRELAY_VERSION "\n", 0, 0 },
+	{}
 };
-
-#define ROWS (sizeof(rows) / sizeof(*rows))
 
 static bool has_two_of_a_family(void)
 {
@@ -210,14 +167,6 @@ static void settle_ports(void)
 
 void options_read(int argc, char **argv)
 {
-	struct option table[ROWS + 1] = {};
-	int letter, index;
-
-	for (size_t i = 0; i < ROWS; i++)
-		table[i] = (struct option){ rows[i].name,
-					    rows[i].take != take_switch &&
-						    rows[i].take != take_question,
-					    NULL, i + 1 };
 	config = (struct turn_config){ .port = htons(STUN_PORT),
 				       .secure_port = htons(SECURE_PORT),
 				       .first_relayed_port = FIRST_RELAYED_PORT,
@@ -225,11 +174,7 @@ void options_read(int argc, char **argv)
 				       .lowest_peer_port = 1024,
 				       .packet_ns = XRELAY_NSEC_PER_SEC / DEFAULT_PACKET_RATE,
 				       .kilobyte_ns = DEFAULT_KILOBYTE_NS };
-	while ((letter = getopt_long(argc, argv, "", table, &index)) != -1) {
-		if (letter == '?')
-			errx(EXIT_USAGE, "wrong arguments: see 'xrelay-turn --help'");
-		rows[index].take(&rows[index]);
-	}
+	arguments_read(argc, argv, "xrelay-turn", usage, rows);
 	if (optind < argc || !config.addresses[0].number || !options.realm)
 		errx(EXIT_USAGE,
 		     "give --address and --realm, and only options: see 'xrelay-turn --help'");
