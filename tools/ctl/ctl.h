@@ -104,7 +104,6 @@ struct xrelay_config relay_config(void);
 struct xrelay_state relay_state(void);
 struct xrelay_snapshot relay_snapshot(void);
 __u64 relay_now(void);
-struct bpf_map_info map_info(int map);
 /* The device of this namespace that runs it, or NULL. */
 const char *relay_device(void);
 

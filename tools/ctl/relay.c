@@ -17,14 +17,6 @@ int relay_pin(const char *name)
 	return opened(relay_pin_open(options.pins, name));
 }
 
-struct bpf_map_info map_info(int map)
-{
-	struct bpf_map_info info = {};
-
-	must(bpf_obj_get_info_by_fd(map, &info, &(__u32){ sizeof(info) }), options.pins);
-	return info;
-}
-
 struct xrelay_snapshot relay_snapshot(void)
 {
 	struct xrelay_snapshot snapshot = {};

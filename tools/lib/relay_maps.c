@@ -24,19 +24,20 @@ int relay_pin_open(const char *pins, const char *name)
 	return bpf_obj_get(path);
 }
 
-static __u32 map_id(int map)
+struct bpf_map_info map_info(int map)
 {
 	struct bpf_map_info info = {};
 
 	bpf_obj_get_info_by_fd(map, &info, &(__u32){ sizeof(info) });
-	return info.id;
+	return info;
 }
 
 bool relay_pin_is_gone(const char *pins, const char *name, int map)
 {
 	int pinned = relay_pin_open(pins, name);
 	/* Clients may have taken every descriptor, which says nothing of the pins. */
-	bool gone = pinned != -EMFILE && pinned != -ENFILE && map_id(pinned) != map_id(map);
+	bool gone = pinned != -EMFILE && pinned != -ENFILE &&
+		    map_info(pinned).id != map_info(map).id;
 
 	if (pinned >= 0)
 		close(pinned);
@@ -57,16 +58,12 @@ int relay_lock_pins(const char *pins, bool wait)
 
 int relay_read_snapshot(const char *pins, struct xrelay_snapshot *snapshot)
 {
-	int map = relay_pin_open(pins, "snapshot_map"), err;
-	struct bpf_map_info info = {};
+	int map = relay_pin_open(pins, "snapshot_map"), err = -EPROTO;
 
 	if (map < 0)
 		return map;
-	err = bpf_obj_get_info_by_fd(map, &info, &(__u32){ sizeof(info) });
-	if (!err)
-		err = info.value_size == sizeof(*snapshot) ?
-			      bpf_map_lookup_elem(map, &only_key, snapshot) :
-			      -EPROTO;
+	if (map_info(map).value_size == sizeof(*snapshot))
+		err = bpf_map_lookup_elem(map, &only_key, snapshot);
 	close(map);
 	/* Zero until the program has seen a frame. */
 	if (!err && snapshot->layout_version && snapshot->layout_version != XRELAY_LAYOUT_VERSION)
@@ -187,15 +184,12 @@ int relay_read_counters(const struct relay_maps *maps, __u64 *counters)
 int relay_read_cpu_counters(const struct relay_maps *maps, __u64 *counters, __u64 *received)
 {
 	int cpus = libbpf_num_possible_cpus();
-	struct bpf_map_info info = {};
-	size_t stride;
+	size_t stride = (map_info(maps->stats).value_size + 7) / sizeof(__u64);
 	__u64 *shares;
 	int err;
 
-	err = bpf_obj_get_info_by_fd(maps->stats, &info, &(__u32){ sizeof(info) });
-	if (err || cpus < 0)
-		return err ?: cpus;
-	stride = (info.value_size + 7) / sizeof(*shares);
+	if (cpus < 0 || !stride)
+		return cpus < 0 ? cpus : -EBADF;
 	shares = calloc(cpus * stride, sizeof(*shares));
 	if (!shares)
 		return -ENOMEM;

@@ -3,6 +3,8 @@
 #ifndef XRELAY_LIB_RELAY_MAPS_H
 #define XRELAY_LIB_RELAY_MAPS_H
 
+#include <linux/bpf.h>
+
 #include "counters.h"
 #include "route_packet.h"
 #include "xrelay_maps.h"
@@ -24,6 +26,8 @@ int relay_pin_open(const char *pins, const char *name);
 int relay_lock_pins(const char *pins, bool wait);
 /* Is the pin @name gone, or no longer the map that is open as @map? */
 bool relay_pin_is_gone(const char *pins, const char *name, int map);
+/* All zeros if @map is not open. */
+struct bpf_map_info map_info(int map);
 /* The cause and the fix, for what any call here returned. */
 const char *relay_pins_fault(int err);
 

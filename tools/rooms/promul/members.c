@@ -5,6 +5,7 @@
 
 #include "connection.h"
 #include "map_walk.h"
+#include "relay_maps.h"
 
 #define HASH_BUCKETS (1 << 18)
 #define DISCONNECT_PERIOD_NS (300 * NSEC_PER_MSEC)
@@ -347,10 +348,7 @@ void promul_dismiss_all(void)
 
 void promul_start(void)
 {
-	struct bpf_map_info info = {};
-
-	bpf_obj_get_info_by_fd(maps.order, &info, &(__u32){ sizeof(info) });
-	order_capacity = info.max_entries;
+	order_capacity = map_info(maps.order).max_entries;
 	free_orders = allocated(calloc(order_capacity, sizeof(*free_orders)));
 	orders = mmap(NULL, order_capacity * sizeof(*orders), PROT_READ | PROT_WRITE, MAP_SHARED,
 		      maps.order, 0);
