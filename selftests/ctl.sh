@@ -75,6 +75,8 @@ test_key_files_as_people_save_them() {
 		printf '%b' "$form" >"$scratch/bad"
 		refuses 'xrelayctl keygen' xrelayctl config set secret_key="@$scratch/bad"
 	done
+	printf '%s\xc2\xa0\n' "$text" >"$scratch/bad"
+	refuses 'no-break space' xrelayctl config set secret_key="@$scratch/bad"
 	refuses 'holds no key' xrelayctl config set secret_key=@/dev/zero
 }
 

@@ -116,6 +116,8 @@ test_a_mistake_names_its_line_and_changes_nothing() {
 		{ cat "$scratch/good" && echo "$line"; } >"$file"
 		refuses 'eth0.conf:8: ' xrelayctl service start eth0
 	done
+	printf '# a\xc2\xa0relay\nport\xc2\xa0= 7\n' >"$file"
+	refuses 'eth0.conf:2: .*no-break space' xrelayctl service start eth0
 	iconv -t UTF-16 "$scratch/good" >"$file"
 	refuses 'save it as UTF-8' xrelayctl service start eth0
 	{ cat "$scratch/good" && echo key_id=8; } >"$file"

@@ -97,6 +97,10 @@ def test_https_and_a_new_certificate():
     fleet = PaperFleet("a")
     fleet.backend(XRELAY_TLS_CERTIFICATE="old.pem", XRELAY_TLS_KEY="new.key").launch().refuses(
         "PEM chain and its key")
+    for plain, odd, reason in (b"\n", b"\r", "CR alone"), (b" ", b"\xc2\xa0", "no-break space"):
+        pathlib.Path("odd").write_bytes(pathlib.Path("old.key").read_bytes().replace(plain, odd))
+        fleet.backend(XRELAY_TLS_CERTIFICATE="old.pem", XRELAY_TLS_KEY="odd").launch().refuses(
+            reason)
     backend = fleet.backend(tls=old, XRELAY_TLS_CERTIFICATE="old.pem", XRELAY_TLS_KEY="old.key")
     fleet.update(backend.start())
     kept = old.wrap_socket(connect(backend), server_hostname="127.0.0.1")

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include <ctype.h>
 #include <limits.h>
 
 #include "ctl.h"
@@ -14,13 +13,7 @@ static void read_setting(struct service_file *service, char *name, char *value);
 
 static char *trim(char *text)
 {
-	char *end = text + strlen(text);
-
-	while (end > text && isspace((unsigned char)end[-1]))
-		*--end = '\0';
-	while (isspace((unsigned char)*text))
-		text++;
-	return text;
+	return text_trimmed(text) ?: "";
 }
 
 static char *unquote(char *text)
@@ -61,6 +54,8 @@ static void read_settings(struct service_file *service, const char *device)
 		     *name = trim(strsep(&value, "="));
 
 		snprintf(place, sizeof(place), "%s:%d: ", path, number);
+		if (strstr(name, NO_BREAK_SPACE) || (value && strstr(value, NO_BREAK_SPACE)))
+			fail(EXIT_USAGE, "the line " TEXT_HAS_NO_BREAK_SPACE);
 		if (*name || value)
 			read_setting(service, name, value ? unquote(trim(value)) : NULL);
 	}

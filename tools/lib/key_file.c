@@ -49,6 +49,8 @@ const char *key_file_read(const char *path, __u8 *key)
 	length = fread(text, 1, KEY_FILE_MAX, file);
 	if (ferror(file))
 		fault = "cannot be read: name a file";
+	else if (strstr(text, NO_BREAK_SPACE))
+		fault = TEXT_HAS_NO_BREAK_SPACE;
 	else if (length == KEY_FILE_MAX || !key_decode(text, length, key))
 		fault = "holds no key: it must be plain text (UTF-8) with just 32 bytes in base64 or hex, as 'xrelayctl keygen' writes";
 	else if (sodium_is_zero(key, XRELAY_KEY_SIZE))

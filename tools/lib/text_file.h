@@ -8,6 +8,10 @@
 #define TEXT_FILE_MAX (4 << 20)
 #define TEXT_FILE_TOO_LARGE "is over 4 MiB: take out what is not needed"
 
+/* What copying from a web page leaves, and no editor shows. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define TEXT_HAS_NO_BREAK_SPACE "holds a no-break space (U+00A0): make it a plain one"
+
 /* How many bytes at the start are UTF-8's byte order mark, which Windows editors add. */
 size_t text_mark_length(const char *text, size_t length);
 

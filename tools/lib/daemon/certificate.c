@@ -4,6 +4,20 @@
 
 #include "certificate.h"
 #include "fatal.h"
+#include "text_file.h"
+
+static void name_hidden_fault(const char *path)
+{
+	char *text;
+
+	if (text_file_read(path, &text))
+		return;
+	if (strchr(text, '\r') && !strchr(text, '\n'))
+		warnx("%s ends its lines with CR alone: save it with LF or CRLF", path);
+	if (strstr(text, NO_BREAK_SPACE))
+		warnx("%s " TEXT_HAS_NO_BREAK_SPACE, path);
+	free(text);
+}
 
 SSL_CTX *certificate_load(const SSL_METHOD *method, const char *chain, const char *key)
 {
@@ -22,6 +36,8 @@ SSL_CTX *certificate_load(const SSL_METHOD *method, const char *chain, const cha
 	error = ERR_get_error();
 	warnx("%s and %s: %s; they must be a readable PEM chain and its key, without a passphrase",
 	      chain, key, ERR_reason_error_string(error) ?: strerror(ERR_GET_REASON(error)));
+	name_hidden_fault(chain);
+	name_hidden_fault(key);
 	ERR_clear_error();
 	SSL_CTX_free(context);
 	return NULL;
