@@ -118,7 +118,8 @@ void relay_maps_close(struct relay_maps *maps)
 	close(maps->relays);
 	close(maps->sessions);
 	close(maps->whitelist);
-	close(maps->flows);
+	if (maps->flows >= 0)
+		close(maps->flows);
 }
 
 int relay_write_config(const struct relay_maps *maps, const struct xrelay_config *config)
