@@ -148,6 +148,49 @@ def test_a_restarted_client_replaces_its_allocation():
     exchange(new, peer)
 
 
+def test_a_replacement_that_is_refused_loses_nothing():
+    turn = Turn().start(*TLS, "--user-quota", 1, "--relay-ports", "50001-50001")
+    turn.client(user=credentials("bob")).allocate(stun.IPV6)
+    for transport in TRANSPORTS:
+        client, peer = turn.call(transport)
+        ours = client.username, client.password
+        client.challenge()
+        for user, code, *attributes in (
+                (credentials("bob"), 486), (ours, 508, stun.IPV6), (ours, 508, RESERVE),
+                (ours, 508, (stun.EVEN_PORT, b"\0")), (ours, 508, (stun.TOKEN, os.urandom(8))),
+                (ours, 440, (stun.FAMILY, 3 << 24)), (ours, 400, (stun.LIFETIME, b"\0")),
+                (ours, 420, (0x7f01, b""))):
+            client.username, client.password = user
+            client.allocate(*attributes, code=code)
+            exchange(client, peer)
+        client.refresh(0)
+
+
+def test_a_replacement_may_have_the_old_ones_quota_and_port():
+    turn = Turn().start(*TLS, "--user-quota", 1, "--address-quota", 1, "--total-quota", 1,
+                        "--relay-ports", "50000-50000")
+    for transport in TRANSPORTS:
+        client, peer = turn.call(transport)
+        client.challenge()
+        assert blocked(peer, client.allocate())
+        client.bind(peer.address)
+        # In fragments, which need the port's socket.
+        exchange(client, peer, os.urandom(2000))
+        client.refresh(0)
+
+
+def test_a_replacement_on_the_old_port_can_reserve_the_next():
+    turn = Turn().start("--relay-ports", "50000-50001")
+    client, peer = turn.client().allocate((stun.EVEN_PORT, b"\0")), turn.peer()
+    client.bind(peer.address)
+    client.challenge()
+    stranger = turn.peer(host=turn.relay, port=50001)
+    exchange(client.allocate(RESERVE, code=508), peer, os.urandom(2000))
+    stranger.socket.close()
+    token = stun.TOKEN, client.allocate(RESERVE).answer[stun.TOKEN]
+    assert (client.address[1], turn.client().allocate(token).address[1]) == (50000, 50001)
+
+
 def test_strict_allocate_keeps_the_old_allocation():
     turn = Turn().start("--strict-allocate")
     old, peer = turn.call()

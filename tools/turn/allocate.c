@@ -88,7 +88,8 @@ static bool find_port(const struct request *request, __u64 user, struct port_cho
 
 		if (offers(address, family_asked(&request->message)) &&
 		    port_choose(choice, address, even,
-				even && *even & RESERVE_NEXT_PORT ? &user : NULL))
+				even && *even & RESERVE_NEXT_PORT ? &user : NULL,
+				request->allocation))
 			return true;
 	}
 	return false;
@@ -110,6 +111,18 @@ static void limit_bursts(struct turn_allocation *shared, __u64 user)
 	}
 }
 
+/* The allocation that is to be replaced does not count. */
+static bool within_quotas(const struct request *request, __u64 user)
+{
+	const struct allocation *old = request->allocation;
+	bool same_user = old && allocation_user_key(&old->book) == user;
+
+	return count_of(USER_ALLOCATIONS, user) - same_user < options.user_quota &&
+	       count_of(PARTY_ALLOCATIONS, xrelay_ip_party(&request->flow->client)) - !!old <
+		       options.address_quota &&
+	       allocations_count() - !!old < options.total_quota;
+}
+
 static enum stun_code create(struct request *request)
 {
 	const struct identity *identity = &request->identity;
@@ -124,13 +137,13 @@ static enum stun_code create(struct request *request)
 	memcpy(book.keys, identity->keys, sizeof(book.keys));
 	memcpy(book.username, identity->username, sizeof(book.username));
 	user = allocation_user_key(&book);
-	if (count_of(USER_ALLOCATIONS, user) >= options.user_quota ||
-	    count_of(PARTY_ALLOCATIONS, xrelay_ip_party(&request->flow->client)) >=
-		    options.address_quota ||
-	    allocations_count() >= options.total_quota)
+	if (!within_quotas(request, user))
 		return STUN_QUOTA_REACHED;
 	if (!find_port(request, user, &choice))
 		return STUN_NO_CAPACITY;
+	/* Only now, so that a refusal costs the client nothing. */
+	if (request->allocation)
+		allocation_give_way(request->allocation, choice.fd);
 	book.allocation = choice.slot;
 	book.port = choice.port;
 	book.token = choice.token;
@@ -160,8 +173,6 @@ enum stun_code method_allocate(struct request *request)
 		return STUN_FORBIDDEN;
 	if (draining)
 		return STUN_NO_CAPACITY;
-	if (old)
-		allocation_end(old);
 	return create(request);
 }
 

@@ -141,6 +141,15 @@ void allocation_end(struct allocation *allocation)
 	free(allocation);
 }
 
+void allocation_give_way(struct allocation *allocation, int fd)
+{
+	if (allocation->fd == fd) {
+		event_free(allocation->reader);
+		allocation->fd = -1;
+	}
+	allocation_end(allocation);
+}
+
 static void review(struct allocation *allocation)
 {
 	struct turn_allocation *shared = allocation->shared;

@@ -69,10 +69,8 @@ static bool reserve_next(struct port_choice *choice, __u32 address, __u64 user)
 	struct reservation *reservation;
 	struct port_choice next;
 
-	if (!bind_port(&next, address, choice->port + 1)) {
-		udp_close(choice->fd);
+	if (!bind_port(&next, address, choice->port + 1))
 		return false;
-	}
 	next.token = ((__u64)randombytes_random() << 32 | randombytes_random() | 1) * TURN_SLOTS +
 		     next.slot;
 	choice->token = next.token;
@@ -85,7 +83,23 @@ static bool reserve_next(struct port_choice *choice, __u32 address, __u64 user)
 	return true;
 }
 
-bool port_choose(struct port_choice *choice, __u32 address, bool even, const __u64 *reserver)
+static bool suits(__u32 address, __u32 port, bool even, const __u64 *reserver)
+{
+	return !(even && port % 2) && (!reserver || is_free(address, port + 1));
+}
+
+static bool inherit(struct port_choice *choice, __u32 address, bool even, const __u64 *reserver,
+		    const struct allocation *old)
+{
+	*choice = (struct port_choice){ old->book.allocation % TURN_SLOTS, old->book.port, old->fd,
+					0 };
+	return choice->fd >= 0 && turn_slot_address(choice->slot) == address &&
+	       suits(address, choice->port, even, reserver) &&
+	       (!reserver || reserve_next(choice, address, *reserver));
+}
+
+bool port_choose(struct port_choice *choice, __u32 address, bool even, const __u64 *reserver,
+		 const struct allocation *old)
 {
 	__u32 start = randombytes_uniform(config.relayed_ports), tries = BIND_TRIES;
 
@@ -94,15 +108,16 @@ bool port_choose(struct port_choice *choice, __u32 address, bool even, const __u
 	for (__u32 i = 0; tries && i < config.relayed_ports; i++) {
 		__u32 port = config.first_relayed_port + (start + i) % config.relayed_ports;
 
-		if ((even && port % 2) || !is_free(address, port) ||
-		    (reserver && !is_free(address, port + 1)))
+		if (!is_free(address, port) || !suits(address, port, even, reserver))
 			continue;
-		if (bind_port(choice, address, port) &&
-		    (!reserver || reserve_next(choice, address, *reserver)))
-			return true;
 		tries--;
+		if (!bind_port(choice, address, port))
+			continue;
+		if (!reserver || reserve_next(choice, address, *reserver))
+			return true;
+		udp_close(choice->fd);
 	}
-	return false;
+	return old && inherit(choice, address, even, reserver, old);
 }
 
 bool port_redeem(struct port_choice *choice, __u64 token)

@@ -131,6 +131,8 @@ struct allocation *allocation_create(const struct turn_flow *flow, const struct 
 /* Takes over what a daemon before us made. */
 struct allocation *allocation_adopt(const struct turn_book *book, int fd);
 void allocation_end(struct allocation *allocation);
+/* Leaves its socket open if that is @fd, which its successor has chosen. */
+void allocation_give_way(struct allocation *allocation, int fd);
 void allocations_start(void);
 
 /* restore.c */
@@ -172,8 +174,12 @@ struct port_choice {
 void ports_start(void);
 /* Is there one to spare beyond @fd, for HTTP and for reloads? */
 bool descriptor_is_spare(int fd);
-/* With a @reserver, also holds the next port in that user's name. */
-bool port_choose(struct port_choice *choice, __u32 address, bool even, const __u64 *reserver);
+/*
+ * With a @reserver, also holds the next port in that user's name. The last resort is the port and
+ * the very socket of @old, if there is one to be replaced.
+ */
+bool port_choose(struct port_choice *choice, __u32 address, bool even, const __u64 *reserver,
+		 const struct allocation *old);
 bool port_redeem(struct port_choice *choice, __u64 token);
 
 /* relay.c: the slow path, and the rules that it shares with the program. */
