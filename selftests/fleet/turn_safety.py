@@ -6,6 +6,7 @@ import ipaddress
 import os
 import random
 import socket
+import struct
 import time
 
 import stun
@@ -17,6 +18,7 @@ from turn_client import TRANSPORTS, Client, Peer, arrivals, blocked, closed, exc
 DENIED = """0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24
     192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24
     224.0.0.0/4 240.0.0.0/4 ::/3 4000::/2 8000::/1 2001::/32 2001:db8::/32 2002::/16""".split()
+SECURE = RELAY, 5349
 
 
 def within_rate(count, rate, since):
@@ -285,6 +287,60 @@ def test_connections_are_capped_for_each_address_and_in_all():
     wait_for(lambda: turn.metric("connections") == 5)
     for call in *calls, turn.call("tcp"):
         exchange(*call)
+
+
+def dtls_record(epoch, number, body):
+    return struct.pack("!BHHHIH", 22, 0xfefd, epoch, 0, number, len(body)) + body
+
+
+def begin_handshake(peer, hello):
+    """Returns the cookie and goes no further. Gives that datagram's size."""
+    peer.send(SECURE, hello)
+    cookie = peer.receive()[1][27:]
+    # After the version, the random and an empty session id.
+    body = hello[25:60] + cookie + hello[61:]
+    size = len(body).to_bytes(3, "big")
+    hello = dtls_record(0, 1, b"\1" + size + b"\0\1" + bytes(3) + size + body)
+    peer.send(SECURE, hello)
+    return len(hello)
+
+
+def test_a_dtls_handshake_may_take_32_datagrams_and_16_kib():
+    turn = Turn().start(*TLS)
+    hello, (client, peer) = client_hello(turn), turn.call("dtls")
+
+    def connections():
+        # The daemon reads its socket in order.
+        client.refresh()
+        return turn.metric("connections")
+
+    for count, total in (31, None), (16, 16384):
+        stranger = turn.peer()
+        used = begin_handshake(stranger, hello)
+        sizes = [(total - used + n) // count if total else 60 for n in range(count)]
+        # Of the next epoch, which OpenSSL keeps for later.
+        for number, size in enumerate(sizes):
+            stranger.send(SECURE, dtls_record(1, number, bytes(size - 13)))
+        assert connections() == 2
+        stranger.send(SECURE, b"\0")
+        assert connections() == 1
+    for _ in range(40):
+        exchange(client, peer, bytes(1000))
+
+
+def test_unfinished_dtls_handshakes_are_capped_give_way_and_end():
+    turn = Turn().start(*TLS, "--address-quota", 2, "--max-connections", 6)
+    hello, call = client_hello(turn), turn.call("dtls")
+    for host, connections in (turn.peers, 5), (turn.add_host(30), 6):
+        for port in range(2000, 2006):
+            begin_handshake(turn.peer(host=host, port=port), hello)
+        call[0].refresh()
+        assert turn.metric("connections") == connections
+    assert turn.by_daemon("stranger_limited") == 4
+    late = turn.call("dtls")
+    wait_for(lambda: turn.metric("connections") == 2, 20)
+    exchange(*call)
+    exchange(*late)
 
 
 def test_a_client_that_does_not_read_loses_whole_frames_and_costs_little():
