@@ -123,6 +123,41 @@ def test_neighbours_whose_mac_addresses_change():
         xdp_carries(turn, client, peer)
 
 
+def permit_absent_peers(turn):
+    """300 on the relay's own link, where nobody has these addresses."""
+    clients = [turn.client().allocate(stun.IPV6) for _ in range(3)]
+    for number, client in enumerate(clients):
+        for group in range(4):
+            client.permit(*((f"2001:db8:dead:{number}::{group}:{n}", 0) for n in range(25)))
+    return clients
+
+
+def test_only_256_neighbours_that_never_answer_are_asked_for():
+    turn = Turn().start()
+    call = turn.call()
+    xdp_carries(turn, *call)
+    clients = permit_absent_peers(turn)
+    assert turn.relay.run("ip", "-6", "neighbour").count("2001:db8:dead:") == 256
+    xdp_carries(turn, *call)
+    # The daemon carries for a peer that came too late.
+    client, peer = turn.call(peer=turn.peer(host=turn.add_host(30)))
+    assert "192.0.2.30" not in turn.relay.run("ip", "neighbour")
+    exchange(client, peer)
+
+    for each in clients:
+        each.refresh(0)
+    wait_for(lambda: client.bind(("192.0.2.31", 5000))
+             and "192.0.2.31" in turn.relay.run("ip", "neighbour"))
+
+
+def test_neighbours_that_never_answer_keep_no_known_one_from_xdp():
+    turn = behind_a_gateway().start(allow=ALLOW)
+    far = turn.clients
+    turn.clients = turn.add_host(30)
+    permit_absent_peers(turn)
+    xdp_carries(turn, *turn.call(host=far))
+
+
 def test_a_peer_or_a_client_behind_another_device():
     turn = Turn()
     lan = Switch("lan")

@@ -34,7 +34,7 @@ static void refresh(struct turn_hop *hop, bool ask)
 			 __ATOMIC_RELEASE);
 }
 
-static __u16 find_or_add(const struct turn_hop *wanted)
+static __u16 find_or_add(struct turn_hop *wanted)
 {
 	__u16 spare = end, silent = 0;
 
@@ -48,7 +48,8 @@ static __u16 find_or_add(const struct turn_hop *wanted)
 			 xrelay_ip_equal(&hop->neighbour, &wanted->neighbour))
 			return i;
 	}
-	if (spare == TURN_HOPS || silent >= MAX_SILENT)
+	/* One that the kernel knows already, such as the gateway, adds nothing to its table. */
+	if (spare == TURN_HOPS || (silent >= MAX_SILENT && !kernel_neighbour(wanted, false)))
 		return 0;
 	end += spare == end;
 	maps.hops[spare] = *wanted;
