@@ -5,6 +5,7 @@
  *
  * It is polled, since inotify misses what happens behind links and loses a folder that is
  * replaced. A change counts at the second look, so that one half made dismisses nobody.
+ * Only inotify can say that a file is complete, which spares a new player that wait.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -13,6 +14,7 @@
 #include <limits.h>
 #include <search.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,6 +38,7 @@ struct sighting {
 };
 
 static const char *api_key;
+static int arrivals;
 /* Trees of what this look and the one before have found. */
 static void *seen, *seen_before;
 /* The names that tickets are on order for. */
@@ -179,15 +182,22 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
 	       !memcmp(&a->st_ctim, &b->st_ctim, sizeof(a->st_ctim));
 }
 
-static void note_file(const char *file)
+/* Is @file a ticket's? If so, its name is copied to @name, which must be zeros. */
+static bool name_in(const char *file, char *name)
 {
 	const char *suffix = strrchr(file, '.');
-	struct sighting now = { .looks = 1 }, **before;
 
 	if (!suffix || strcmp(suffix, SERVER_SUFFIX) != 0)
-		return;
-	memcpy(now.name, file, suffix - file);
-	if (!is_name(now.name) || tfind(now.name, &seen, compare_names) ||
+		return false;
+	memcpy(name, file, suffix - file);
+	return is_name(name);
+}
+
+static void note_file(const char *file)
+{
+	struct sighting now = { .looks = 1 }, **before;
+
+	if (!name_in(file, now.name) || tfind(now.name, &seen, compare_names) ||
 	    stat(path_of(now.name, SERVER_SUFFIX), &now.status))
 		return;
 	before = tfind(now.name, &seen_before, compare_names);
@@ -223,6 +233,7 @@ static void look(void)
 	seen_before = seen;
 	seen = NULL;
 	if (folder) {
+		inotify_add_watch(arrivals, options.tickets, IN_CLOSE_WRITE | IN_MOVED_TO);
 		for (const struct dirent *entry; (entry = readdir(folder));)
 			note_file(entry->d_name);
 		closedir(folder);
@@ -230,6 +241,22 @@ static void look(void)
 	/* First, or a ticket that was renamed would go with its old name. */
 	server_dismiss_unless(was_seen);
 	twalk(seen, read_if_settled);
+}
+
+static void read_arrivals(void)
+{
+	_Alignas(struct inotify_event) char buffer[4096];
+	ssize_t size = read(arrivals, buffer, sizeof(buffer));
+
+	for (const char *next = buffer; next < buffer + size;) {
+		const struct inotify_event *arrival = (const void *)next;
+		char name[NAME_MAX + 1] = "";
+
+		if (arrival->len && name_in(arrival->name, name) && !was_seen(name) &&
+		    has_file(name))
+			read_file(name);
+		next += sizeof(*arrival) + arrival->len;
+	}
 }
 
 static void invite(const char *name)
@@ -263,6 +290,8 @@ void ticket_folder_start(void)
 		invite(*name);
 	if (access(path_of("", ""), R_OK))
 		err(EXIT_FAILURE, "--tickets: %s", options.tickets);
+	arrivals = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	loop_on_readable(arrivals, read_arrivals);
 	look();
 	look();
 	loop_every(LOOK_PERIOD_NS, look);
