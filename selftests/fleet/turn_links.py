@@ -128,7 +128,8 @@ def permit_absent_peers(turn):
     clients = [turn.client().allocate(stun.IPV6) for _ in range(3)]
     for number, client in enumerate(clients):
         for group in range(4):
-            client.permit(*((f"2001:db8:dead:{number}::{group}:{n}", 0) for n in range(25)))
+            client.permit(*((f"2001:db8:dead:{number}::{group}:{n}", 0) for n in range(25)),
+                          code=200 if number * 4 + group < 10 else 508)
     return clients
 
 
@@ -139,15 +140,15 @@ def test_only_256_neighbours_that_never_answer_are_asked_for():
     clients = permit_absent_peers(turn)
     assert turn.relay.run("ip", "-6", "neighbour").count("2001:db8:dead:") == 256
     xdp_carries(turn, *call)
-    # The daemon carries for a peer that came too late.
-    client, peer = turn.call(peer=turn.peer(host=turn.add_host(30)))
+    client = turn.client().allocate()
+    client.bind(("192.0.2.30", 5000), code=508)
+    client.permit(("192.0.2.30", 0), code=508)
     assert "192.0.2.30" not in turn.relay.run("ip", "neighbour")
-    exchange(client, peer)
 
     for each in clients:
         each.refresh(0)
-    wait_for(lambda: client.bind(("192.0.2.31", 5000))
-             and "192.0.2.31" in turn.relay.run("ip", "neighbour"))
+    wait_for(lambda: client.bind(("192.0.2.30", 5000), code=None).code == 200)
+    assert "192.0.2.30" in turn.relay.run("ip", "neighbour")
 
 
 def test_neighbours_that_never_answer_keep_no_known_one_from_xdp():

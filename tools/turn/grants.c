@@ -183,7 +183,7 @@ void grants_review(struct allocation *allocation)
 
 		if (value.kind == TURN_GRANT_CLIENT)
 			continue;
-		if (!peer_judge(allocation->book.allocation, &value) ||
+		if (peer_judge(allocation->book.allocation, &value) == STUN_FORBIDDEN ||
 		    (memcmp(&value, &grant->value, sizeof(value)) != 0 && !put(allocation, value)))
 			remove_grant(allocation, grant);
 	}

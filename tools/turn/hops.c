@@ -34,7 +34,7 @@ static void refresh(struct turn_hop *hop, bool ask)
 			 __ATOMIC_RELEASE);
 }
 
-static __u16 find_or_add(struct turn_hop *wanted)
+static __u16 find_or_add(struct turn_hop *wanted, bool *crowded)
 {
 	__u16 spare = end, silent = 0;
 
@@ -49,7 +49,8 @@ static __u16 find_or_add(struct turn_hop *wanted)
 			return i;
 	}
 	/* One that the kernel knows already, such as the gateway, adds nothing to its table. */
-	if (spare == TURN_HOPS || (silent >= MAX_SILENT && !kernel_neighbour(wanted, false)))
+	*crowded = silent >= MAX_SILENT && !kernel_neighbour(wanted, false);
+	if (spare == TURN_HOPS || *crowded)
 		return 0;
 	end += spare == end;
 	maps.hops[spare] = *wanted;
@@ -60,10 +61,12 @@ static __u16 find_or_add(struct turn_hop *wanted)
 struct route route_toward(__u32 address, const union xrelay_ip *target)
 {
 	struct turn_hop wanted = {};
-	__u8 type = kernel_route(&config.addresses[address].bound, target, &wanted);
+	struct route route = { .type = kernel_route(&config.addresses[address].bound, target,
+						    &wanted) };
 
-	return (struct route){ type == RTN_UNICAST && wanted.device ? find_or_add(&wanted) : 0,
-			       type };
+	if (route.type == RTN_UNICAST && wanted.device)
+		route.hop = find_or_add(&wanted, &route.crowded);
+	return route;
 }
 
 void hop_hold(__u16 hop, int change)

@@ -10,6 +10,8 @@ struct route {
 	__u16 hop;
 	/* RTN_UNICAST, RTN_LOCAL and so on; RTN_UNSPEC without a route. */
 	__u8 type;
+	/* Sending there would add to the neighbours that never answer, which are too many. */
+	bool crowded;
 };
 
 /* Rises when routes may have changed. */

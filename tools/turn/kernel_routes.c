@@ -236,6 +236,6 @@ void kernel_routes_start(neighbour_handler_t *neighbour_changed, loop_handler_t 
 	on_routes = routes_changed;
 	questions = open_socket(0);
 	news = open_socket(RTMGRP_NEIGH | RTMGRP_LINK | RTMGRP_IPV4_ROUTE | RTMGRP_IPV6_ROUTE |
-			   RTMGRP_IPV4_RULE);
+			   RTMGRP_IPV4_RULE | 1 << (RTNLGRP_IPV6_RULE - 1));
 	loop_on_readable(mnl_socket_get_fd(news), read_news);
 }

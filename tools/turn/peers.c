@@ -78,7 +78,7 @@ static __u8 own_address(const union xrelay_ip *peer)
 	return 0;
 }
 
-bool peer_judge(__u32 allocation, struct turn_grant *grant)
+enum stun_code peer_judge(__u32 allocation, struct turn_grant *grant)
 {
 	const union xrelay_ip *peer = &grant->peer;
 	const struct peer_rule *rule = rule_for(peer);
@@ -88,15 +88,16 @@ bool peer_judge(__u32 allocation, struct turn_grant *grant)
 	grant->own_address = own_address(peer);
 	grant->inside_only = grant->own_address && !opens_this_host(rule);
 	if (grant->own_address)
-		return true;
+		return STUN_OK;
 	if (is_among(&nobody, peer) ||
 	    !(rule ? rule->allows : is_among(&public, peer) && !is_among(&special, peer)))
-		return false;
+		return STUN_FORBIDDEN;
 	route = route_toward(turn_slot_address(allocation), peer);
 	grant->hop = route.hop;
 	if (route.type == RTN_UNICAST)
-		return true;
+		return route.crowded ? STUN_NO_CAPACITY : STUN_OK;
 	/* A route may yet come. Without one, loopback is known by its look. */
-	return opens_this_host(rule) ||
-	       (route.type == RTN_UNSPEC && !ip_is_loopback((const struct in6_addr *)peer));
+	if (route.type == RTN_UNSPEC && !ip_is_loopback((const struct in6_addr *)peer))
+		return STUN_OK;
+	return opens_this_host(rule) ? STUN_OK : STUN_FORBIDDEN;
 }

@@ -43,9 +43,12 @@ enum stun_code method_create_permission(struct request *request)
 	/* First, since judging a peer makes the kernel look for it. */
 	if (!grants_have_room(allocation, fresh, 0))
 		return STUN_NO_CAPACITY;
-	for (size_t i = 0; i < count; i++)
-		if (!peer_judge(allocation->book.allocation, &grants[i]))
-			return STUN_FORBIDDEN;
+	for (size_t i = 0; i < count; i++) {
+		enum stun_code code = peer_judge(allocation->book.allocation, &grants[i]);
+
+		if (code != STUN_OK)
+			return code;
+	}
 	for (size_t i = 0; i < count; i++)
 		if (!grant_permission(allocation, &grants[i]))
 			return STUN_NO_CAPACITY;
@@ -75,8 +78,11 @@ enum stun_code method_channel_bind(struct request *request)
 		return STUN_BAD_REQUEST;
 	if (!grants_have_room(allocation, !grant_for_peer(allocation, &grant.peer, 0), !up))
 		return STUN_NO_CAPACITY;
-	if (!turn_port_is_open(&config, port) || !peer_judge(allocation->book.allocation, &grant) ||
-	    (grant.inside_only && !turn_is_relayed_port(&config, ntohs(port))))
+	code = turn_port_is_open(&config, port) ? peer_judge(allocation->book.allocation, &grant) :
+						  STUN_FORBIDDEN;
+	if (code != STUN_OK)
+		return code;
+	if (grant.inside_only && !turn_is_relayed_port(&config, ntohs(port)))
 		return STUN_FORBIDDEN;
 	return grant_channel(allocation, &grant, port, load16(number)) ? STUN_OK : STUN_NO_CAPACITY;
 }

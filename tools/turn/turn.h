@@ -159,8 +159,8 @@ void grants_review(struct allocation *allocation);
 void grants_remove_all(struct allocation *allocation);
 
 /* peers.c */
-/* May the allocation reach the grant's peer? If so, fills in how. */
-bool peer_judge(__u32 allocation, struct turn_grant *grant);
+/* May the allocation reach the grant's peer? Unless that is forbidden, fills in how. */
+enum stun_code peer_judge(__u32 allocation, struct turn_grant *grant);
 bool client_is_tunnelled(const union xrelay_ip *client);
 
 /* ports.c */
