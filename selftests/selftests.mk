@@ -73,7 +73,7 @@ COLLECTIONS := selftests selftests/module selftests/devices selftests/recorded s
 TEST_PROGRAMS := $(basename $(filter-out %.bpf.c,$(wildcard $(COLLECTIONS:%=%/*.c))))
 TEST_SCRIPTS := $(filter-out %/check.sh %/lint.sh,$(wildcard $(COLLECTIONS:%=%/*.sh) $(COLLECTIONS:%=%/*.py)))
 TEST_FILES := $(wildcard Documentation/openapi/*) \
-	 tools/ctl/system/xrelayctl.bash Documentation/bpftool.rst Documentation/rooms.rst Documentation/netlink/specs/xrelay.yaml \
+	tools/ctl/system/xrelayctl.bash $(addprefix Documentation/,bpftool.rst rooms.rst turn.rst netlink/specs/xrelay.yaml) \
 	$(BUILD)/obj/selftests/dispatcher.bpf.o $(BUILD)/examples/example-client $(BUILD)/examples/example-server
 INSTALL_PATH ?= $(BUILD)/kselftest
 
