@@ -75,14 +75,17 @@ static int run(const struct command *command, char **arguments)
 
 static int dispatch(char **arguments)
 {
-	for_each_command() {
-		int words = count_words(command->name);
+	bool is_group = false;
 
-		if (words_matched(command, arguments) == words)
-			return run(command, arguments + words);
+	for_each_command() {
+		int matched = words_matched(command, arguments);
+
+		if (matched == count_words(command->name))
+			return run(command, arguments + matched);
+		is_group |= matched > 0;
 	}
-	fail(EXIT_USAGE, "no such command: 'xrelayctl%s%s --help' lists them",
-	     arguments[1] ? " " : "", arguments[1] ? arguments[0] : "");
+	fail(EXIT_USAGE, "no such command: 'xrelayctl%s%s --help' lists them", is_group ? " " : "",
+	     is_group ? arguments[0] : "");
 }
 
 int main(int argc, char **argv)

@@ -246,7 +246,7 @@ static int service_start(char **arguments)
 
 	if (relay_pin_open(options.pins, "link") >= 0)
 		fail(EXIT_FAILURE,
-		     "%s is attached already: detach it, or give this device pins= of its own",
+		     "%s is attached already: run 'xrelay-loader unload', or give this device pins= of its own",
 		     options.pins);
 	if (!fresh)
 		upgrade(arguments[0], service);
