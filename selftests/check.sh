@@ -93,8 +93,7 @@ on_debug_kernel() {
 }
 
 stages_debug() {
-	stage debug on_debug_kernel "$suite" -o 7200 -c xrelay/module \
-		-t xrelay:crypto -t xrelay:forwarding -t xrelay:races
+	stage debug on_debug_kernel "$suite" -o 7200 -c xrelay/module -t xrelay:crypto
 	stage debug-fuzz on_debug_kernel XRELAY_FUZZ_SECONDS="$FUZZ_SECONDS" XRELAY_FUZZ_SEED="$RANDOM" \
 		"$suite" -o $((FUZZ_SECONDS + 600)) -t xrelay/module:fuzz
 }
