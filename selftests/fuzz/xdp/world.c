@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* A relay that serves all its protocols at once. */
+#include "session_store.h"
 #include "xdp.h"
 #include "xrelay_capture.h"
 
@@ -167,12 +168,10 @@ static void revoke_session(void)
 	const struct route_ticket *ticket = &rig.relay.ticket;
 	struct route_session session;
 
-	if (!relay_session(&rig.relay, ticket, &session))
-		return;
-	session.revoked = true;
-	map_write(rig.relay.maps.sessions,
-		  &(__u64){ session_map_key(ticket->session_id, ticket->session_version) },
-		  &session);
+	if (relay_session(&rig.relay, ticket, &session))
+		session_bury(&rig.relay.maps,
+			     session_map_key(ticket->session_id, ticket->session_version),
+			     &session);
 }
 
 void world_change(__u8 setting)
