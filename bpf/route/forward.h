@@ -122,14 +122,13 @@ static __always_inline __u32 next_tag_mark(__u64 sequence)
  * Two tags take SHA-NI little longer than one, so while game packets come in order,
  * each second one finds its tag waiting. Only an authentic packet leaves one.
  */
-static __always_inline enum xrelay_tag_verdict forward_verify(const struct route *route,
-							      const struct forward *forward,
+static __always_inline enum xrelay_tag_verdict forward_verify(const struct forward *forward,
 							      __u64 *next_tag)
 {
 	struct route_flow *flow = forward->flow;
 	__u64 sequence = load64(&forward->packet->header);
 
-	if (!route->frame->shortcut)
+	if (!flow)
 		return crypto_header_verify(forward->session->session_key, forward->packet);
 	if (sequence != flow->way.window.highest + 1)
 		return crypto_header_verify(flow->session_key, forward->packet);
@@ -140,14 +139,13 @@ static __always_inline enum xrelay_tag_verdict forward_verify(const struct route
 }
 
 /* Is what we found, and have locked since, still of this packet's session? */
-static __always_inline bool forward_is_ours(const struct route *route,
-					    const struct forward *forward)
+static __always_inline bool forward_is_ours(const struct forward *forward)
 {
 	__u64 id = packet_session_id(forward->packet);
 	__u8 version = forward->packet->header.session_version;
 
-	return route->frame->shortcut ? flow_is(forward->flow, id, version) :
-					session_is(forward->session, id, version);
+	return forward->flow ? flow_is(forward->flow, id, version) :
+			       session_is(forward->session, id, version);
 }
 
 /* @way is locked. Nothing changes until the tag has verified. */
@@ -158,20 +156,21 @@ static __always_inline struct outcome forward_locked(struct route *route,
 	const struct forward_rule *rule = forward->rule;
 	struct route_session *session = forward->session;
 	struct route_flow *flow = forward->flow;
-	struct replay_window *window = rule->game_data ? &way->window :
-							 &session->control_windows[forward->to];
+	struct replay_window *window = flow || rule->game_data ?
+					       &way->window :
+					       &session->control_windows[forward->to];
 	enum xrelay_tag_verdict verdict;
 	__u64 next_tag;
 
 	if (unlikely(replay_seen(window, load64(&forward->packet->header))))
 		return DROP_FOR(rule->replayed);
-	verdict = forward_verify(route, forward, &next_tag);
+	verdict = forward_verify(forward, &next_tag);
 	if (unlikely(verdict == XRELAY_TAG_WRONG))
 		return DROP_FOR(rule->unverified);
-	if (unlikely(!forward_is_ours(route, forward)))
+	if (unlikely(!forward_is_ours(forward)))
 		return DROP_FOR(rule->no_session);
 
-	if (verdict == XRELAY_TAG_AHEAD) {
+	if (flow && verdict == XRELAY_TAG_AHEAD) {
 		flow->next_tag = next_tag;
 		flow->next_tag_mark = next_tag_mark(load64(&forward->packet->header) + 1);
 	}
@@ -184,7 +183,7 @@ static __always_inline struct outcome forward_locked(struct route *route,
 	if (forward->sender && !forward_remember(route, forward))
 		return DROP(REDIRECT_NOT_IN_WHITELIST);
 
-	if (route->frame->shortcut)
+	if (flow)
 		route_address(route, flow->to_address, flow->to_port, flow->internal);
 	else
 		session_address(route, session, forward->to);
