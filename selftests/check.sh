@@ -93,7 +93,11 @@ on_debug_kernel() {
 }
 
 stages_debug() {
-	stage debug on_debug_kernel "$suite" -o 7200 -c xrelay/module -t xrelay:crypto
+	local tests
+
+	# The daemons of the Python tests need more than this small kernel has.
+	mapfile -t tests < <("$suite" -l | sed -n '/\.py$/d; \|^xrelay/module:|{ s/^/-t\n/; p }')
+	stage debug on_debug_kernel "$suite" -o 7200 "${tests[@]}" -t xrelay:crypto
 	stage debug-fuzz on_debug_kernel XRELAY_FUZZ_SECONDS="$FUZZ_SECONDS" XRELAY_FUZZ_SEED="$RANDOM" \
 		"$suite" -o $((FUZZ_SECONDS + 600)) -t xrelay/module:fuzz
 }
