@@ -11,10 +11,10 @@ cache=$2
 logs=$build/logs
 suite=$build/kselftest/run_kselftest.sh
 vectors=$(realpath -m ../shared/vectors)
-collections=(-c xrelay)
+recorded=()
 settings=()
 if [ -e "$vectors" ]; then
-	collections+=(-c xrelay/recorded)
+	recorded=(-c xrelay/recorded)
 	settings+=("XRELAY_ROUTE_VECTORS=$vectors/route.json" "XRELAY_CONTROL_VECTORS=$vectors/control.json"
 		"XRELAY_PROMUL_VECTORS=$vectors/promul.json")
 fi
@@ -40,7 +40,8 @@ on_host() {
 	local seen
 
 	seen=$(dmesg | wc -l)
-	env "${settings[@]}" XRELAY_COUNTER_LOG="$logs/counters" "$suite" "${collections[@]}" -c xrelay/fleet -c xrelay/sdk
+	env "${settings[@]}" XRELAY_COUNTER_LOG="$logs/counters" "$suite" -c xrelay "${recorded[@]}" \
+		-c xrelay/fleet -c xrelay/sdk
 	selftests/fuzz/run.sh "$build/fuzz" | sed 's/^/# /'
 	verdict 'every counter was provoked' every_counter_was_provoked
 	verdict 'no kernel warning' test -z \
@@ -72,14 +73,23 @@ stages_lint() {
 }
 
 stages_host() {
-	stage host on_host
+	side_by_side host on_host
+}
+
+# tests_of COLLECTION PATTERN: the runner's options for those whose names do not match.
+tests_of() {
+	"$suite" -l | grep "^$1:" | grep -vE "$2" | sed 's/^/-t\n/'
 }
 
 stages_kernels() {
-	local kernel
+	local kernel tests
 
-	for kernel in 6.1 6.12 newest; do
-		side_by_side "$kernel" on_kernel "$kernel" max sha-ni "${collections[@]}" -c xrelay/module -c xrelay/devices
+	side_by_side 6.12 on_kernel 6.12 max sha-ni -c xrelay "${recorded[@]}" -c xrelay/module -c xrelay/devices
+	# These two try the commands rather than the kernel, and are slow in a guest.
+	mapfile -t tests < <(tests_of xrelay ':(ctl|service)\.sh$')
+	for kernel in 6.1 newest; do
+		side_by_side "$kernel" on_kernel "$kernel" max sha-ni "${tests[@]}" "${recorded[@]}" \
+			-c xrelay/module -c xrelay/devices
 	done
 	side_by_side 6.12-fallback on_kernel 6.12 max,sha-ni=off library -t xrelay/module:kfuncs \
 		-t xrelay/module:lifecycle.sh -t xrelay:crypto -t xrelay:chain.sh
@@ -96,7 +106,7 @@ stages_debug() {
 	local tests
 
 	# The daemons of the Python tests need more than this small kernel has.
-	mapfile -t tests < <("$suite" -l | sed -n '/\.py$/d; \|^xrelay/module:|{ s/^/-t\n/; p }')
+	mapfile -t tests < <(tests_of xrelay/module '\.py$')
 	stage debug on_debug_kernel "$suite" -o 7200 "${tests[@]}" -t xrelay:crypto
 	stage debug-fuzz on_debug_kernel XRELAY_FUZZ_SECONDS="$FUZZ_SECONDS" XRELAY_FUZZ_SEED="$RANDOM" \
 		"$suite" -o $((FUZZ_SECONDS + 600)) -t xrelay/module:fuzz

@@ -86,7 +86,7 @@ make_job "$@" >"$work/exchange/job"
 echo 125 >"$work/exchange/status"
 : >"$work/exchange/output"
 
-timeout --foreground "${GUEST_TIMEOUT:-2400}" "$(dirname "$0")/qemu.sh" "$qemu" "$work" "${emulator[@]}" \
+timeout --foreground "${GUEST_TIMEOUT:-4200}" "$(dirname "$0")/qemu.sh" "$qemu" "$work" "${emulator[@]}" \
 	-no-reboot -cpu "$cpu" "${machine[@]}" \
 	-kernel "$kernel/vmlinuz" -initrd "$work/initrd.cpio" \
 	-append "console=$console quiet panic=-1 oops=panic sysrq_always_enabled" \
