@@ -29,7 +29,15 @@ class Relay(Rig):
             self.spinner.end()
         super().__exit__()
 
+    def outrank_spinner(self):
+        """Even an idle task gets a tick of the CPU now and then, which would be all of the tail."""
+        tasks = os.listdir(f"/proc/{self.daemon.pid}/task") if self.daemon else []
+        for thread in self.kernel, *tasks:
+            os.sched_setscheduler(int(thread), os.SCHED_FIFO, os.sched_param(1))
+
     def carry(self, count, sender):
+        if self.spinner:
+            self.outrank_spinner()
         flow = self.pump(self.load.take(count), SIZE, sender, ms=3000, once=True)
         assert 0 < flow.sent * 0.99 <= flow.received <= flow.sent, (self.name, flow)
         assert sender != "raw" or flow.raw > flow.sent * 0.95, (self.name, flow)
