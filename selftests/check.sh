@@ -84,10 +84,10 @@ tests_of() {
 stages_kernels() {
 	local kernel tests
 
-	side_by_side 6.12 on_kernel 6.12 max sha-ni -c xrelay "${recorded[@]}" -c xrelay/module -c xrelay/devices
-	# These two try the commands rather than the kernel, and are slow in a guest.
-	mapfile -t tests < <(tests_of xrelay ':(ctl|service)\.sh$')
-	for kernel in 6.1 newest; do
+	side_by_side 6.1 on_kernel 6.1 max sha-ni -c xrelay "${recorded[@]}" -c xrelay/module -c xrelay/devices
+	# These scripts mostly try the commands, and take a guest a quarter of an hour.
+	mapfile -t tests < <(tests_of xrelay ':(ctl|loader|manual|networks|service)\.sh$')
+	for kernel in 6.12 newest; do
 		side_by_side "$kernel" on_kernel "$kernel" max sha-ni "${tests[@]}" "${recorded[@]}" \
 			-c xrelay/module -c xrelay/devices
 	done
