@@ -114,7 +114,7 @@ static void replace(struct relay *r, struct player *player)
 {
 	delete_session(r);
 	r->ticket.session_id = random_next(&r->random);
-	r->ticket.expire_timestamp = TEST_NOW + 100 * STEPS;
+	r->ticket.expire_timestamp = TEST_NOW + 100ULL * STEPS;
 	random_fill(&r->random, r->ticket.session_key, XRELAY_KEY_SIZE);
 	relay_connect(r);
 	*player = (struct player){ .ticket = r->ticket };
